@@ -1,0 +1,1 @@
+"""Architectures, the model file, and the engine that runs them."""

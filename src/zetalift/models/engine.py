@@ -1,0 +1,88 @@
+"""Runs a model in float64: energies, their derivatives and the ensemble's values. It checks nothing."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..elements import ROWS
+from ..molecule import Floats, Molecule
+from ..units import BOHR
+from .backend import NUMPY, differentiable
+from .blocks import Blocks
+from .graph import Array, Graph, atom_gradient, graph_of
+from .model import Model
+from .network import LocalNetwork, Network, Weights
+
+WHOLE_ATOMS = 400  # a larger system is worked through in blocks
+
+
+class Values(NamedTuple):
+    atomic: Floats  # [atom]
+    members: Floats  # [member], whose mean is the sum of `atomic`
+    gradient: Floats | None  # [atom, 3]
+    pooled: Floats  # [feature + atomic number], the first network's features and the elements, summed over atoms
+
+
+def _whole(network: Network, w: Weights, graph: Graph, vectors: Floats, head: Floats | None) -> tuple[Floats, Array]:
+    """Features, and the gradient per Angstrom of their product with `head`, if that is given."""
+    if head is None:
+        return network.forward(NUMPY, w, graph, vectors), 0.0
+    from autograd import make_vjp
+
+    pull, features = make_vjp(lambda v: network.forward(differentiable(), w, graph, v))(vectors)
+    return features, atom_gradient(graph, pull(np.broadcast_to(head, features.shape)), NUMPY)
+
+
+def _runner(network: Network, molecules: Sequence[Molecule]) -> Callable[[Weights, Array], tuple[Floats, Array]]:
+    if isinstance(network, LocalNetwork) and len(molecules) == 1 and len(molecules[0]) > WHOLE_ATOMS:
+        return Blocks(network, molecules[0]).run
+    graph, vectors = graph_of(molecules, network.cutoff)
+    return lambda w, head: _whole(network, w, graph, vectors, head)
+
+
+def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient: bool = False) -> list[Values]:
+    """Run several molecules as one graph."""
+    index, run = model.columns.index(column), _runner(model.network, molecules)
+    numbers = np.concatenate([molecule.numbers for molecule in molecules])
+    bounds = np.cumsum([0, *map(len, molecules)])
+    by_member, slope = [], np.zeros((len(numbers), 3))
+    for w in reversed(model.members):
+        head = w["head"][:, index]
+        features, part = run(w, head if gradient else None)
+        by_member.append(features @ head + model.constants[numbers, index])
+        slope += part * (BOHR / len(model.members))
+    energies = np.array(by_member[::-1])  # [member, atom]
+    atomic, members = energies.mean(0), np.add.reduceat(energies, bounds[:-1], axis=1).T
+    counts = np.array([np.bincount(molecule.numbers, minlength=ROWS) for molecule in molecules])
+    pooled = np.hstack([np.add.reduceat(features, bounds[:-1]), counts])
+    centre = members.mean(1, keepdims=True)
+    deviations = members - centre if model.spread is None else pooled @ model.spread
+    members = centre + deviations * (1.0 if model.sigma is None else model.sigma[index])
+    return [
+        Values(atomic[start:end], members[k], slope[start:end] if gradient else None, pooled[k])
+        for k, (start, end) in enumerate(zip(bounds, bounds[1:], strict=False))
+    ]
+
+
+def hessian(model: Model, molecule: Molecule, column: str) -> Floats:
+    """[atom, atom, 3, 3] in Hartree/bohr^2, one row at a time, so that memory stays that of a gradient."""
+    from autograd import grad, make_vjp
+
+    backend, size = differentiable(), len(molecule)
+    graph, vectors = graph_of([molecule], model.network.cutoff)
+    rows = np.zeros((size, 3, size, 3))
+    for w in model.members:
+        head = w["head"][:, model.columns.index(column)]
+
+        def energy(v: Array, w: Weights = w, head: Floats = head) -> Array:
+            return backend.xp.sum(backend.xp.matmul(model.network.forward(backend, w, graph, v), head))
+
+        pull, _ = make_vjp(grad(energy))(vectors)
+        for atom in range(size - 1):
+            moved = ((graph.neighbours == atom) * 1.0 - (np.arange(size) == atom)[:, None]) * graph.mask
+            for axis in range(3):
+                rows[atom, axis] += atom_gradient(graph, pull(moved[..., None] * np.eye(3)[axis]), NUMPY)
+    rows[-1] = -rows[:-1].sum(0)  # a translation changes nothing
+    rows = (rows + rows.transpose(2, 3, 0, 1)) * (BOHR**2 / (2 * len(model.members)))
+    return np.ascontiguousarray(rows.transpose(0, 2, 1, 3))
