@@ -1,6 +1,6 @@
 """Runs a model in float64: energies, their derivatives and the ensemble's values. It checks nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .graph import Array, Graph, atom_gradient, graph_of
 from .model import Model
 from .network import LocalNetwork, Network, Weights
 
+BATCH_ATOMS = 128
 WHOLE_ATOMS = 400  # a larger system is worked through in blocks
 
 
@@ -21,7 +22,7 @@ class Values(NamedTuple):
     atomic: Floats  # [atom]
     members: Floats  # [member], whose mean is the sum of `atomic`
     gradient: Floats | None  # [atom, 3]
-    pooled: Floats  # [feature + atomic number], the first network's features and the elements, summed over atoms
+    pooled: Floats  # [network, feature + atomic number], the features and the elements, summed over atoms
 
 
 def _whole(network: Network, w: Weights, graph: Graph, vectors: Floats, head: Floats | None) -> tuple[Floats, Array]:
@@ -41,28 +42,45 @@ def _runner(network: Network, molecules: Sequence[Molecule]) -> Callable[[Weight
     return lambda w, head: _whole(network, w, graph, vectors, head)
 
 
+def batches(molecules: Iterable[Molecule]) -> Iterator[list[Molecule]]:
+    """Consecutive molecules, in batches small enough to stay in the processor's cache."""
+    batch: list[Molecule] = []
+    atoms = 0
+    for molecule in molecules:
+        if batch and atoms + len(molecule) > BATCH_ATOMS:
+            yield batch
+            batch, atoms = [], 0
+        batch.append(molecule)
+        atoms += len(molecule)
+    if batch:
+        yield batch
+
+
+def deviations(model: Model, pooled: Floats, energies: Floats, index: int) -> Floats:
+    """The ensemble's values about their mean: those of its networks, or of one network's many heads."""
+    raw = energies if model.spread is None else pooled[0] @ model.spread
+    return (raw - raw.mean()) * (1.0 if model.sigma is None else model.sigma[index])
+
+
 def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient: bool = False) -> list[Values]:
     """Run several molecules as one graph."""
     index, run = model.columns.index(column), _runner(model.network, molecules)
     numbers = np.concatenate([molecule.numbers for molecule in molecules])
-    bounds = np.cumsum([0, *map(len, molecules)])
-    by_member, slope = [], np.zeros((len(numbers), 3))
-    for w in reversed(model.members):
+    starts = np.cumsum([0, *map(len, molecules)])[:-1]
+    counts = [np.bincount(molecule.numbers, minlength=ROWS) for molecule in molecules]
+    atomic, pooled, slope = [], [], np.zeros((len(numbers), 3))
+    for w in model.members:
         head = w["head"][:, index]
         features, part = run(w, head if gradient else None)
-        by_member.append(features @ head + model.constants[numbers, index])
+        atomic.append(features @ head + model.constants[numbers, index])
+        pooled.append(np.hstack([np.add.reduceat(features, starts), counts]))
         slope += part * (BOHR / len(model.members))
-    energies = np.array(by_member[::-1])  # [member, atom]
-    atomic, members = energies.mean(0), np.add.reduceat(energies, bounds[:-1], axis=1).T
-    counts = np.array([np.bincount(molecule.numbers, minlength=ROWS) for molecule in molecules])
-    pooled = np.hstack([np.add.reduceat(features, bounds[:-1]), counts])
-    centre = members.mean(1, keepdims=True)
-    deviations = members - centre if model.spread is None else pooled @ model.spread
-    members = centre + deviations * (1.0 if model.sigma is None else model.sigma[index])
-    return [
-        Values(atomic[start:end], members[k], slope[start:end] if gradient else None, pooled[k])
-        for k, (start, end) in enumerate(zip(bounds, bounds[1:], strict=False))
-    ]
+    totals, mean, results = np.add.reduceat(atomic, starts, axis=1).T, np.mean(atomic, axis=0), []
+    for molecule, start, energies, own in zip(molecules, starts, totals, np.swapaxes(pooled, 0, 1), strict=True):
+        atoms = slice(start, start + len(molecule))
+        members = energies.mean() + deviations(model, own, energies, index)
+        results.append(Values(mean[atoms], members, slope[atoms] if gradient else None, own))
+    return results
 
 
 def hessian(model: Model, molecule: Molecule, column: str) -> Floats:

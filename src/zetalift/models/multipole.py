@@ -93,6 +93,8 @@ class Multipole(LocalNetwork):
         field = mix(xp.swapaxes(xp.matmul(incoming, messages), 0, 1), "gather")  # [lm, atom, channel]
         if t:
             field = field + xp.swapaxes(own[1], 0, 1)
+        power = xp.sum(xp.matmul(field * field, np.full((self.channels, 1), 1 / (len(degree) * self.channels))), axis=0)
+        field = field * (1 + power) ** -0.5  # bounds the products below, however crowded the atom
         left, right = mix(field, "left"), mix(field, "right")
         product = across(0.5 * from_grid, across(to_grid, left) * across(to_grid, right))
 

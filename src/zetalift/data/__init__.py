@@ -1,0 +1,1 @@
+"""Labelled frames: reading, writing, sampling and labelling them."""

@@ -1,0 +1,94 @@
+"""Data sets on disk: extended XYZ, and ANI's HDF5. docs/formats.md describes them."""
+
+import gzip
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..elements import SYMBOLS, atomic_number
+from ..errors import UnsupportedInput, require
+from ..levels import level_from_key, parse_level
+from ..molecule import Molecule
+from ..readers import extxyz
+from ..units import BOHR
+from .frames import Frame
+
+ANI_LEVEL = "wb97x/6-31g*-cart"
+_LAYOUT_KEYS = ("Properties", "pbc", "charge")
+
+
+def _check_units(frame: Frame, where: str) -> None:
+    expected = -0.52 * (frame.molecule.numbers**2.39).sum()  # an all-electron energy, to about 5%
+    for level, energy in frame.energies.items():
+        if not 0.3 < energy / expected < 1.5:
+            raise UnsupportedInput(
+                "units", f"{where}: the {level} energy is {energy:.6g}, where about {expected:.3g} Hartree is expected"
+            )
+    sizes = {level: np.abs(gradient).mean() for level, gradient in frame.gradients.items()}
+    for level, size in sizes.items():
+        if not size < min(0.5, 0.15 + 8 * min(sizes.values())):
+            raise UnsupportedInput("units", f"{where}: the {level} forces are not finite, or not in Hartree/Angstrom")
+
+
+def _from_xyz(path: str) -> Iterator[Frame]:
+    for raw in extxyz.frames(path):
+        try:
+            charge = float(raw.info.get("charge", 0))
+            energies = {level_from_key(k[7:]).name: float(v) for k, v in raw.info.items() if k.startswith("energy_")}
+        except ValueError as error:
+            raise UnsupportedInput("data", f"{path}: an energy or charge is not a number ({error})") from None
+        yield Frame(
+            Molecule.of(raw.numbers, raw.positions / BOHR, charge),
+            {k: v for k, v in raw.info.items() if not k.startswith("energy_") and k not in _LAYOUT_KEYS},
+            energies,
+            {level_from_key(k[7:]).name: -v * BOHR for k, v in raw.arrays.items() if k.startswith("forces_")},
+        )
+
+
+def _from_ani(path: str) -> Iterator[Frame]:
+    with require("h5py", "hdf5").File(path) as file:
+        molecules: list[Any] = []
+        file.visititems(lambda name, item: molecules.append(item.parent) if name.endswith("/species") else None)
+        for molecule in molecules:
+            numbers = np.array([atomic_number(symbol.decode()) for symbol in molecule["species"]])
+            name = molecule.name.rpartition("/")[2]
+            for k, (xyz, energy) in enumerate(zip(molecule["coordinates"][()], molecule["energies"][()], strict=True)):
+                info = {"id": f"{name}-{k}", "group": name}
+                yield Frame(Molecule(numbers, xyz.astype(float) / BOHR), info, {ANI_LEVEL: float(energy)})
+
+
+def read_frames(*paths: str | os.PathLike[str]) -> list[Frame]:
+    """Every frame of these files, with its units checked."""
+    frames = []
+    for path in map(os.fspath, paths):
+        for k, frame in enumerate((_from_ani if path.endswith((".h5", ".hdf5")) else _from_xyz)(path)):
+            _check_units(frame, f"{path}, frame {k}")
+            frames.append(frame)
+    return frames
+
+
+def _quoted(value: str) -> str:
+    plain = value and all(character.isalnum() or character in "+-._" for character in value)
+    return value if plain else '"' + " ".join(value.replace("\\", "\\\\").replace('"', '\\"').split()) + '"'
+
+
+def frame_text(frame: Frame) -> str:
+    """The frame as extended XYZ."""
+    molecule = frame.molecule
+    columns = "".join(f":forces_{parse_level(level).key}:R:3" for level in frame.gradients)
+    head = [f"Properties=species:S:1:pos:R:3{columns}", f"charge={molecule.charge}"]
+    head += [f"{key}={_quoted(value)}" for key, value in frame.info.items()]
+    head += [f"energy_{parse_level(level).key}={energy:.8f}" for level, energy in frame.energies.items()]
+    table = np.hstack([molecule.positions * BOHR, *(-gradient / BOHR for gradient in frame.gradients.values())])
+    rows = [" ".join([SYMBOLS[z], *(f"{x:.6f}" for x in row)]) for z, row in zip(molecule.numbers, table, strict=True)]
+    return "\n".join([str(len(molecule)), " ".join(head), *rows, ""])
+
+
+def write_frames(path: str | os.PathLike[str], frames: Iterable[Frame]) -> None:
+    """Replace the file, all at once. A name ending in .gz is compressed."""
+    content, partial = "".join(map(frame_text, frames)).encode(), Path(f"{path}.partial")
+    partial.write_bytes(gzip.compress(content, mtime=0) if os.fspath(path).endswith(".gz") else content)
+    partial.replace(path)

@@ -1,0 +1,1 @@
+"""Training, calibration and evaluation. Only `trainer` and what it imports need JAX."""

@@ -1,0 +1,158 @@
+"""Packs frames into batches of a few fixed shapes, so that JAX compiles each step only a few times."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.frames import Frame
+from ..elements import ROWS
+from ..models.graph import Array, Graph, join
+from ..neighbours import pairs
+from ..units import BOHR
+from .recipes import Recipe
+from .targets import Targets, composition
+
+_DEFAULT_BASIS_WEIGHT = 2.5  # cc-pVDZ is what most users run
+Sets = list[list[int]]  # frames, in sets of conformations of one molecule
+
+
+class Batch(NamedTuple):
+    """Energies are in Hartree, less the regressed constants. Padding has zero weight."""
+
+    graph: Graph
+    vectors: Array
+    owner: Array  # [frame, atom], one-hot
+    energy: Array  # [frame, column]
+    reference: Array  # [frame, column], the column that the label is measured from
+    weight: Array  # [frame, column], which also divides by the column's scale
+    anchor: Array  # [frame], the lowest frame of its set
+    probe: Array  # [frame, column], the blend of columns whose gradient is trained this time
+    gradient: Array  # [atom, 3], per Angstrom, divided by the scale
+    gradient_weight: Array  # [atom]
+    properties: Array  # [atom, property]
+
+
+class Batcher:
+    def __init__(self, frames: Sequence[Frame], targets: Targets, cutoff: float, recipe: Recipe) -> None:
+        self.recipe, self.frames = recipe, [frame for frame in frames if targets.pairs(frame)]
+        self.edges = [pairs(frame.molecule.positions, cutoff / BOHR) for frame in self.frames]
+        self.sizes = np.array([len(frame.molecule) for frame in self.frames])
+        self.slots = np.array([np.bincount(first, minlength=1).max() + 1 for first, _ in self.edges])
+        # An accurate basis is not worth learning to the same relative error as a poor one.
+        self.scale = np.maximum(targets.scale, 0.4 * np.median(targets.scale[:-1]))
+        priority = np.array([_DEFAULT_BASIS_WEIGHT if c.endswith("/cc-pvdz") else 1.0 for c in [*targets.columns, ""]])
+        shape = len(self.frames), len(self.scale)
+        self.energy, self.weight, self.reference = np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int32)
+        self.gradients: list[dict[int, Array]] = [{} for _ in self.frames]
+        kin: dict[tuple[str, bytes], list[int]] = {}
+        for k, frame in enumerate(self.frames):
+            counts = composition(frame)
+            for pair in targets.pairs(frame):
+                column = targets.index(pair.level)
+                self.energy[k, column] = targets.remainder(counts, pair)
+                self.reference[k, column], self.weight[k, column] = targets.index(pair.reference), priority[column]
+                if pair.gradient is not None and recipe.force_weight:
+                    self.gradients[k][column] = pair.gradient / BOHR / self.scale[column]
+            kin.setdefault((frame.group, frame.molecule.numbers.tobytes()), []).append(k)
+        self.weight /= np.sqrt(self.weight.sum(1, keepdims=True) * self.weight.sum(1).mean() + 1e-30)
+        self.kin = {k: members for members in kin.values() for k in members}
+        self.height = np.array([min(frame.energies.values()) for frame in self.frames])
+        self.properties = self._standard_properties()
+
+        scans = np.array(["complex" in frame.info for frame in self.frames], dtype=bool)
+        self.draws = np.ones(len(self.frames))  # the expected times that each frame is drawn in an epoch
+        if 0 < scans.sum() < len(scans):
+            self.draws[scans] = recipe.upsample / (1 - recipe.upsample) * (~scans).sum() / scans.sum()
+        self.set_sizes = np.array([1 if self.gradients[k] else recipe.set_size for k in range(len(self.frames))])
+        self.draws /= self.set_sizes
+        self.atoms = int(max(recipe.batch_atoms, (self.sizes * self.set_sizes).max(initial=0)))
+        self.most_frames = max(int(self.atoms // (0.6 * np.median(self.sizes))), recipe.set_size) if self.frames else 1
+
+    def _standard_properties(self) -> list[Array]:
+        """Each per-atom property, less its element's mean and over its spread."""
+        if not self.frames or any(frame.properties is None for frame in self.frames):
+            return [np.zeros((size, 0)) for size in self.sizes]
+        values = np.concatenate([np.asarray(frame.properties) for frame in self.frames])
+        element = np.eye(ROWS)[np.concatenate([frame.molecule.numbers for frame in self.frames])]
+        values -= element @ (element.T @ values / np.maximum(element.sum(0), 1)[:, None])
+        return np.split(values / values.std(0), self.sizes.cumsum()[:-1])
+
+    def widths(self) -> list[int]:
+        """The slots an atom of each batch shape: a narrow one, where that saves enough to be worth compiling."""
+        widest = int(self.slots.max())
+        narrow = int(np.quantile(self.slots, 0.7, weights=self.draws, method="inverted_cdf"))
+        return [narrow, widest] if narrow < 0.7 * widest else [widest]
+
+    def _pack(self, sets: Iterator[list[int]], widths: list[int]) -> Iterator[tuple[Sets, int]]:
+        filling: dict[int, Sets] = {width: [] for width in widths}
+        for members in sets:
+            width = next(width for width in widths if width >= self.slots[members].max())
+            together = [k for other in (*filling[width], members) for k in other]
+            if self.sizes[together].sum() > self.atoms or len(together) > self.most_frames:
+                yield filling[width], width
+                filling[width] = []
+            filling[width].append(members)
+        yield from ((sets, width) for width, sets in filling.items() if sets)
+
+    def _draw(self, rng: np.random.Generator, draws: Array) -> Iterator[list[int]]:
+        while True:
+            for k in rng.permutation(np.repeat(np.arange(len(draws)), (draws + rng.random(len(draws))).astype(int))):
+                kin = self.kin[k]
+                others = [kin[j] for j in rng.integers(len(kin), size=self.set_sizes[k] - 1)] if len(kin) > 1 else []
+                yield [k, *others]
+
+    def steps_per_epoch(self) -> float:
+        return float(self.draws * self.set_sizes @ self.sizes) / (self.atoms - 0.5 * self.sizes.mean())
+
+    def schedule(self, seed: int, steps: int) -> Iterator[tuple[Sets, int]]:
+        """What goes into each training batch. It depends on the seed alone, so a resumed run sees the same."""
+        rng, widths = np.random.default_rng(seed), self.widths()
+        full = self._pack(self._draw(rng, self.draws), widths)
+        if not self.recipe.curriculum:
+            yield from full
+        smallest = self.sizes <= np.quantile([self.sizes[kin[0]] for k, kin in self.kin.items() if k == kin[0]], 0.25)
+        small = self._pack(self._draw(rng, self.draws * smallest), widths)
+        resting = np.zeros(len(self.frames))
+        for k, kin in self.kin.items():
+            if k == kin[0]:
+                resting[kin[self.height[kin].argmin()]] = 1
+        equilibrium = self._pack((members[:1] for members in self._draw(rng, resting)), widths)
+        for step in count():
+            yield next(small if step < 0.05 * steps else equilibrium if step % 2 else full)
+
+    def each_once(self) -> Iterator[Batch]:
+        rng = np.random.default_rng(0)
+        for sets, width in self._pack(([k] for k in range(len(self.frames))), [int(self.slots.max())]):
+            yield self.build(sets, width, rng)
+
+    def build(self, sets: Sets, width: int, rng: np.random.Generator) -> Batch:
+        chosen = [k for members in sets for k in members]
+        molecules = [self.frames[k].molecule for k in chosen]
+        graph, vectors = join(molecules, [self.edges[k] for k in chosen], (self.atoms, width))
+        owner, probe = np.zeros((self.most_frames, self.atoms)), np.zeros((self.most_frames, len(self.scale)))
+        gradient, gradient_weight, start = np.zeros((self.atoms, 3)), np.zeros(self.atoms), 0
+        for row, k in enumerate(chosen):
+            atoms = slice(start, start := start + self.sizes[k])
+            owner[row, atoms] = 1
+            if columns := list(self.gradients[k]):
+                odds = self.weight[k, columns].cumsum()
+                column = columns[odds.searchsorted(rng.random() * odds[-1])]
+                probe[row, [column, self.reference[k, column]]] = np.array([1, -1]) / self.scale[column]
+                gradient[atoms], gradient_weight[atoms] = self.gradients[k][column], odds[-1]
+        anchor, row = np.arange(self.most_frames), 0
+        for members in sets:
+            anchor[row : row + len(members)] = row + self.height[members].argmin()
+            row += len(members)
+
+        def padded(rows: Array, length: int = self.most_frames) -> Array:
+            table = np.zeros((length, rows.shape[1]), rows.dtype)
+            table[: len(rows)] = rows
+            return table
+
+        return Batch(
+            *(graph, vectors, owner, padded(self.energy[chosen]), padded(self.reference[chosen])),
+            *(padded(self.weight[chosen] / self.scale), anchor, probe, gradient, gradient_weight),
+            padded(np.concatenate([self.properties[k] for k in chosen]), self.atoms),
+        )

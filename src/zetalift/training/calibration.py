@@ -1,0 +1,50 @@
+"""Error bars: many last layers on one body, scaled on validation frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.frames import Frame
+from ..models.model import Model
+from ..molecule import Floats
+from .residuals import pooled_features, residuals
+
+_RIDGE = 1e-4  # relative to the features' mean square
+_PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
+
+
+def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> Floats:
+    """Deviations of the head, [feature, draw], with zero mean and the covariance of a Bayesian linear fit.
+
+    Their effect grows along the directions in feature space that the training frames left empty.
+    """
+    design = pooled_features(model, frames)[:, 0] * np.sqrt(weights / [len(f.molecule) for f in frames])[:, None]
+    used = design.any(0)
+    values, vectors = np.linalg.eigh(design[:, used].T @ design[:, used])
+    draws = np.random.default_rng(0).normal(size=(len(values) + 1, len(values)))
+    orthonormal = np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws))
+    spread = np.zeros((len(used), len(draws)))
+    spread[used] = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(design[:, used] ** 2, axis=0))) @ orthonormal
+    return spread.astype(np.float32).astype(float)
+
+
+def _factor(ratios: Sequence[float]) -> float:
+    """The scale that best puts 70% of the errors within one sigma and 95% within two."""
+    one, two = np.quantile(ratios, [0.7, 0.95])
+    return float(np.sqrt(one * two / 2))
+
+
+def calibrated_sigma(model: Model, frames: Sequence[Frame], scale: Floats) -> Floats:
+    """Each column's factor for the raw spread. `scale` is the size of each column's values."""
+    model.sigma = scale
+    ratios: dict[str, list[float]] = {}
+    for residual in residuals(model, frames):
+        for key in ("", residual.level.split("/")[1], residual.level):
+            ratios.setdefault(key, []).append(abs(residual.error) / max(residual.sigma, 1e-12))
+    factors = []
+    for level in model.columns:
+        factor = _factor(ratios[""])
+        for own in (ratios[key] for key in (level.split("/")[1], level) if key in ratios):
+            factor = (len(own) * _factor(own) + _PRIOR_FRAMES * factor) / (len(own) + _PRIOR_FRAMES)
+        factors.append(factor)
+    return scale * factors

@@ -1,0 +1,56 @@
+"""Adam, and SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of each matrix's gradient statistics."""
+
+import jax
+import jax.numpy as jnp
+
+from ..models.graph import Array
+from ..models.network import Weights
+from .recipes import Recipe
+
+State = dict[str, dict[str, Array]]
+REFRESH_STEPS = 20
+
+
+def start(w: Weights, recipe: Recipe) -> State:
+    state = {name: {"mean": jnp.zeros_like(value), "square": jnp.zeros_like(value)} for name, value in w.items()}
+    for name, value in w.items():
+        # Rows of element tables and heads see few frames each, so their statistics are too poor to rotate by.
+        if recipe.optimiser == "soap" and value.ndim > 1 and not name.startswith(("element.", "head_", "property_")):
+            for side, size in (("left", value.shape[-2]), ("right", value.shape[-1])):
+                unit = jnp.broadcast_to(jnp.eye(size), (*value.shape[:-2], size, size))
+                state[name] |= {side: 0 * unit, f"{side}_basis": unit}
+    return state
+
+
+def update(w: Weights, gradients: Weights, state: State, step: Array, rate: Array, recipe: Recipe) -> tuple[Weights, State]:
+    """One step; `step` counts from 1."""
+    soap = recipe.optimiser == "soap"
+    slow, fast = (0.99, 0.95) if soap else (0.999, 0.9)
+    norm = jnp.sqrt(sum((g * g).sum() for g in gradients.values()))
+    clip = jnp.where(jnp.isfinite(norm), jnp.minimum(1.0, 10.0 / norm) if soap else 1.0, 0.0)
+    new_w, new_state = {}, {}
+    for name, value in w.items():
+        own, g = dict(state[name]), jnp.nan_to_num(gradients[name]) * clip
+        own["mean"] = mean = fast * own["mean"] + (1 - fast) * g
+        if rotated := "left" in own:
+            own["left"] = slow * own["left"] + g @ g.mT
+            own["right"] = slow * own["right"] + g.mT @ g
+            g, mean = (own["left_basis"].mT @ x @ own["right_basis"] for x in (g, mean))
+        own["square"] = slow * own["square"] + (1 - slow) * g * g
+        change = mean / (1 - fast**step) / (jnp.sqrt(own["square"] / (1 - slow**step)) + 1e-8)
+        if rotated:
+            change = own["left_basis"] @ change @ own["right_basis"].mT
+        decay = 0.0 if name.startswith("element.") else recipe.weight_decay
+        new_w[name], new_state[name] = value - rate * (change + decay * value), own
+    return new_w, new_state
+
+
+@jax.jit
+def refresh(state: State) -> State:
+    """Recompute the eigenbases, and carry the second moments over to them."""
+    state = {name: dict(own) for name, own in state.items()}
+    for own in (own for own in state.values() if "left" in own):
+        left, right = jnp.linalg.eigh(own["left"])[1], jnp.linalg.eigh(own["right"])[1]
+        own["square"] = (left.mT @ own["left_basis"]) ** 2 @ own["square"] @ (own["right_basis"].mT @ right) ** 2
+        own["left_basis"], own["right_basis"] = left, right
+    return state

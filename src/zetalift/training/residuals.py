@@ -1,0 +1,44 @@
+"""A model's errors on labelled frames, at all its levels at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.frames import Frame
+from ..levels import NO_BASIS
+from ..models import engine
+from ..models.model import Model
+from ..molecule import Floats
+from .targets import label_pairs
+
+
+class Residual(NamedTuple):
+    frame: Frame
+    level: str
+    exact: bool  # false where a better basis, lifted by the model itself, stands in for the target
+    error: float  # Hartree
+    sigma: float
+
+
+def pooled_features(model: Model, frames: Sequence[Frame]) -> Floats:
+    """[frame, member, feature + atomic number]"""
+    batches = engine.batches([frame.molecule for frame in frames])
+    return np.array([values.pooled for batch in batches for values in engine.evaluate(model, batch, model.columns[0])])
+
+
+def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
+    frames = [frame for frame in frames if set(frame.molecule.numbers) <= set(model.elements)]
+    target = next(iter(model.levels.values())).split("/")[1]
+    totals = any(level.endswith(f"/{NO_BASIS}") for level in model.levels)
+    heads, found = np.array([np.vstack([w["head"], model.constants]) for w in model.members]), []
+    for frame, pooled in zip(frames, pooled_features(model, frames), strict=True):
+        members = np.einsum("mf,mfc->cm", pooled, heads)
+        predicted = dict(zip(model.columns, members.mean(1), strict=True))
+        for level, reference, energy, _ in label_pairs(frame, target, totals):
+            exact = reference.endswith(f"/{target}")
+            if level in model.levels and (exact or (reference in predicted and reference not in model.levels)):
+                column = model.columns.index(level)
+                sigma = engine.deviations(model, pooled, members[column], column).std()
+                found.append(Residual(frame, level, exact, predicted[level] - predicted.get(reference, 0) - energy, sigma))
+    return found

@@ -1,0 +1,136 @@
+"""Turns sparse labels into training targets.
+
+A column predicts one level's distance from the target basis. So any two bases of one method on one frame make a
+target: the difference of their columns. Related methods share most of their head and their constants.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.frames import Frame
+from ..elements import ROWS
+from ..errors import UnsupportedInput
+from ..levels import NO_BASIS
+from ..molecule import Floats
+
+_OWN_SHARE = {"b3lyp": 0.5, "b3lyp5": 0.0}  # how freely a method's head departs from its parent's; others 0.25
+
+
+class Pair(NamedTuple):
+    """A label: the energy at `reference` minus that at `level`, which are two bases of one method."""
+
+    level: str
+    reference: str
+    energy: float
+    gradient: Floats | None
+
+
+def label_pairs(frame: Frame, target: str, totals: bool = False) -> list[Pair]:
+    """Pair each level with its method's target basis, or else with its best basis. `totals` adds the empty basis."""
+    pairs = []
+    for method in dict.fromkeys(level.split("/")[0] for level in frame.energies):
+        energies = {level: energy for level, energy in frame.energies.items() if level.split("/")[0] == method}
+        best = f"{method}/{target}" if f"{method}/{target}" in energies else min(energies, key=energies.__getitem__)
+        slope = frame.gradients.get(best)
+        for level, energy in energies.items():
+            if level != best:
+                known = slope is not None and level in frame.gradients
+                pairs.append(Pair(level, best, energies[best] - energy, slope - frame.gradients[level] if known else None))
+        if totals:
+            pairs.append(Pair(f"{method}/{NO_BASIS}", best, energies[best], slope))
+    return pairs
+
+
+def composition(frame: Frame) -> Floats:
+    return np.bincount(frame.molecule.numbers, minlength=ROWS).astype(float)
+
+
+class Targets:
+    """The columns for a set of levels, with their regressed constants, scales and tied heads."""
+
+    def __init__(self, frames: Sequence[Frame], levels: Sequence[str], target: str, helpers: bool = True) -> None:
+        """With `helpers`, better bases that stand in for a missing target get columns too."""
+        self.target, self.totals = target, any(level.endswith(f"/{NO_BASIS}") for level in levels)
+        found = [label_pairs(frame, target, self.totals) for frame in frames]
+        wanted = [pair for pairs in found for pair in pairs if pair.level in levels]
+        stand_ins = {pair.reference for pair in wanted if helpers and not pair.reference.endswith(f"/{target}")}
+        tied = {pair.level.split("/")[1] for pairs in found for pair in pairs if pair.reference.endswith(f"/{target}")}
+        self.columns = [*levels, *sorted(level for level in stand_ins - set(levels) if level.split("/")[1] in tied)]
+        self._index = {level: k for k, level in enumerate(self.columns)}
+        self.methods = list(dict.fromkeys(level.split("/")[0] for level in self.columns))
+        rows = [(composition(frame), self.pairs(frame)) for frame in frames]
+        labelled = {level for _, pairs in rows for pair in pairs for level in pair[:2]}
+        if missing := [level for level in levels if level not in labelled]:
+            raise UnsupportedInput(
+                "data", f"no training frame has labels at {', '.join(missing)} together with the target basis, {target}"
+            )
+        self.constants = np.zeros((ROWS, len(self.columns) + 1))  # the last column is the target's, and stays zero
+        self.scale = np.ones(len(self.columns) + 1)  # the typical size of what the constants leave
+        self._measure(rows)
+        self.scale /= 20
+        for method in sorted(self.methods, key=lambda method: len(self.lineage(method))):
+            self._regress(method, rows)
+        self._measure(rows)
+
+    def index(self, level: str) -> int:
+        return self._index.get(level, len(self.columns))
+
+    def pairs(self, frame: Frame) -> list[Pair]:
+        """The frame's labels that these columns can learn from."""
+        return [
+            pair
+            for pair in label_pairs(frame, self.target, self.totals)
+            if pair.level in self._index and (pair.reference in self._index or pair.reference.endswith(f"/{self.target}"))
+        ]
+
+    def remainder(self, counts: Floats, pair: Pair) -> float:
+        """What the constants leave of a label."""
+        return pair.energy - counts @ (self.constants[:, self.index(pair.level)] - self.constants[:, self.index(pair.reference)])
+
+    def lineage(self, method: str) -> list[str]:
+        """The method, then those whose basis error it builds on."""
+        return list(dict.fromkeys([method, *(m for m in ("b3lyp", "hf")[method == "hf" :] if m in self.methods)]))
+
+    def _regress(self, method: str, rows: list[tuple[Floats, list[Pair]]]) -> None:
+        """Fit a method's constants as a small change to its parent's, from frames with both where there are any."""
+        parent = [*self.lineage(method)[1:], None][0]
+        own = [k for k, level in enumerate(self.columns) if level.startswith(f"{method}/")]
+        for k in own:
+            self.constants[:, k] = self.constants[:, self.index(self.columns[k].replace(f"{method}/", f"{parent}/"))]
+        design, values = [], []
+        for counts, pairs in rows:
+            others = {(p.level, p.reference): p for p in pairs}
+            for pair in (pair for pair in pairs if pair.level.startswith(f"{method}/")):
+                twin = others.get(tuple(level.replace(f"{method}/", f"{parent}/") for level in pair[:2]))  # type: ignore[arg-type]
+                signs = [(k == self.index(pair.level)) - (k == self.index(pair.reference)) for k in own]
+                weight = (3 if twin else 1) / self.scale[self.index(pair.level)] / np.sqrt(counts.sum())
+                design.append(np.outer(counts, signs).ravel() * weight)
+                values.append((self.remainder(counts, pair) - (self.remainder(counts, twin) if twin else 0)) * weight)
+        matrix, left = np.array(design), np.array(values)
+        ridge = np.tile((0.003 if parent and not self.totals else 1e-12) / self.scale[own] ** 2, ROWS)
+        for _ in range(6):  # reweighted, so that a few ions with huge corrections do not pull the constants
+            weighted = matrix.T / np.maximum(abs(left) / (np.median(abs(left)) + 1e-12), 1)
+            change = np.linalg.solve(weighted @ matrix + np.diag(ridge), weighted @ values)
+            left = values - matrix @ change
+        self.constants[:, own] += change.reshape(ROWS, len(own))
+
+    def _measure(self, rows: list[tuple[Floats, list[Pair]]]) -> None:
+        left: dict[str, list[float]] = {}
+        for counts, pairs in rows:
+            for pair in pairs:
+                left.setdefault(pair.level.split("/")[1], []).append(abs(self.remainder(counts, pair)))
+        typical = {basis: max(1.5 * float(np.median(values)), 1e-4) for basis, values in left.items()}
+        self.scale[:-1] = [typical.get(level.split("/")[1], min(typical.values())) for level in self.columns]
+
+    def head_mixing(self) -> Floats:
+        """[row, column]: each column's head is a fixed blend of learned rows, most of them shared."""
+        rows: dict[tuple[str, str], Floats] = {}
+        for k, level in enumerate(self.columns):
+            method, basis = level.split("/")
+            for relative in self.lineage(method):
+                share = _OWN_SHARE.get(relative, 0.25) if self.lineage(relative)[1:] else 1.0
+                for key in ((relative, basis), (relative, "every basis")):
+                    rows.setdefault(key, np.zeros(len(self.columns) + 1))[k] = 0.2 * share * self.scale[k]
+        return np.array(list(rows.values()))

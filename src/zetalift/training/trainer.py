@@ -1,0 +1,155 @@
+"""From labelled frames to a finished model."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..checks.structure import charged_groups
+from ..data.frames import Frame, by_split, split_of
+from ..elements import ROWS, SYMBOLS
+from ..errors import UnsupportedInput, require
+from ..models.model import Model
+from ..models.network import Network
+from ..molecule import Floats
+from ..units import EV, KCAL
+from .batches import Batcher
+from .calibration import calibrated_sigma, posterior_spread
+from .recipes import Recipe
+from .residuals import pooled_features, residuals
+from .targets import Targets, label_pairs
+
+require("jax", "train")
+from .loop import Report, fit  # noqa: E402
+from .losses import Objective  # noqa: E402
+
+_LEAST_GROUP_FRAMES = 5  # a charged group seen less often stays outside the domain
+
+
+def labelled_levels(frames: Sequence[Frame], target: str) -> list[str]:
+    """Every level that the frames could teach. Stand-ins for the target, such as lean-5z, are left out."""
+    levels = {pair.level for frame in frames for pair in label_pairs(frame, target)}
+    return sorted(level for level in levels if not level.endswith("/lean-5z"))
+
+
+def _split(frames: Sequence[Frame]) -> dict[str, list[Frame]]:
+    """By the fixed hash. A small set that this leaves without validation molecules gives up a few for that."""
+    parts = by_split(frames)
+    groups = sorted({frame.group for frame in parts["train"]}, key=lambda group: (split_of(group), group))
+    short = min(8, len(groups) // 6) - len({frame.group for frame in parts["validation"]})
+    if short > 0 and not any("split" in frame.info for frame in parts["validation"]):
+        moved = {groups[k] for k in np.random.default_rng(0).permutation(len(groups))[:short]}
+        parts["validation"] += [frame for frame in parts["train"] if frame.group in moved]
+        parts["train"] = [frame for frame in parts["train"] if frame.group not in moved]
+    return parts
+
+
+def _base_head(network: Network, targets: Targets, start: Model | None) -> Floats:
+    """The fixed part of the head. Fine-tuning begins at the nearest difference of columns that `start` has."""
+    head = np.zeros((network.features, len(targets.columns) + 1))
+    if network.has_own_head:
+        if len(targets.columns) > 1:
+            raise UnsupportedInput("level", f"{network.name} learns one level at a time")
+        head[0, 0] = 1 / EV if targets.totals else targets.scale[0] / 4
+    elif start:
+
+        def column(method: str, basis: str) -> Any:
+            names = [f"{m}/{b}" for b in (basis, basis.removesuffix("p")) for m in (method, "pbe0", "b3lyp", "hf")]
+            return next((start.members[0]["head"][:, start.columns.index(n)] for n in names if n in start.columns), None)
+
+        for k, level in enumerate(targets.columns):
+            own, beyond = column(*level.split("/")), column(level.split("/")[0], targets.target)
+            if own is not None:
+                head[:, k] = own - (0 if beyond is None else beyond)
+    return head
+
+
+def _recentre(model: Model, targets: Targets, frames: Sequence[Frame]) -> None:
+    """Make the constants absorb what the starting head already predicts for each element."""
+    pooled = pooled_features(model, frames)[:, 0]
+    features, counts = pooled[:, :-ROWS], pooled[:, -ROWS:]
+    targets.constants[:, :-1] -= np.linalg.lstsq(counts, features @ model.members[0]["head"], rcond=None)[0]
+
+
+def _groups(frames: Sequence[Frame]) -> list[str]:
+    seen: Counter[str] = Counter()
+    for frame in frames[:: len(frames) // 20_000 + 1]:
+        with suppress(UnsupportedInput):
+            seen.update({name for _, name in charged_groups(frame.molecule)})
+    return sorted(name for name, count in seen.items() if count >= _LEAST_GROUP_FRAMES)
+
+
+def measured_errors(model: Model, frames: Sequence[Frame]) -> dict[str, dict[str, float]]:
+    errors: dict[str, list[float]] = {}
+    for residual in residuals(model, frames):
+        errors.setdefault(residual.level, []).append(abs(residual.error) * KCAL)
+    return {level: {"mae_kcal_mol": round(float(np.mean(e)), 4), "frames": len(e)} for level, e in sorted(errors.items())}
+
+
+def train(
+    frames: Sequence[Frame],
+    network: Network,
+    recipe: Recipe,
+    levels: Sequence[str],
+    target: str = "cc-pv5z",
+    name: str = "custom",
+    start: Model | None = None,
+    checkpoint: Path | None = None,
+    progress: Callable[[Report], None] | None = None,
+) -> Model:
+    """Train `levels` towards the basis `target`, from scratch or from the weights of `start`.
+
+    Test frames are used only to fill in the model's measured errors.
+    """
+    parts = _split(frames)
+    heaviest = max((int(frame.molecule.numbers.max()) for frame in frames), default=0)
+    if heaviest >= getattr(network, "rows", ROWS):
+        raise UnsupportedInput("element", f"{network.name} has no room for {SYMBOLS[heaviest]}")
+    targets = Targets(parts["train"], levels, target, helpers=not network.has_own_head)
+    training, validation = (Batcher(parts[part], targets, network.cutoff, recipe) for part in ("train", "validation"))
+    elements = sorted({int(z) for frame in training.frames for z in frame.molecule.numbers})
+    base, mixing = _base_head(network, targets, start), targets.head_mixing() * (not network.has_own_head)
+    model = Model(
+        *(name, network, [], targets.constants[:, :-1], targets.columns),
+        *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, _groups(training.frames)),
+    )
+    sample = np.random.default_rng(0).permutation(len(training.frames))[:6000]
+    if start and base.any():
+        if not (network.has_own_head and targets.totals):
+            _recentre(replace(model, members=[start.members[0] | {"head": base[:, :-1]}]), targets, [training.frames[k] for k in sample])
+        training, validation = (Batcher(b.frames, targets, network.cutoff, recipe) for b in (training, validation))
+    if not any(training.gradients):
+        recipe = replace(recipe, force_weight=0.0)
+
+    objective, curves = Objective(network, recipe, base, mixing, training.scale), []
+    for member in range(recipe.members):
+        seed = recipe.seed * 1000 + member
+        w = network.initialise(np.random.default_rng(seed))
+        if start:
+            w = {key: start.members[member % len(start.members)][key] for key in w}
+        w["head_rows"] = np.zeros((network.features, len(mixing)))
+        w["property_head"] = np.zeros((network.features, training.properties[0].shape[1]))
+        own_checkpoint = checkpoint.with_name(f"{checkpoint.name}.{member}") if checkpoint else None
+        w, history = fit(objective, w, training, validation, seed, own_checkpoint, progress)
+        w["head"] = objective.head(w)[:, :-1].astype(np.float32).astype(float)
+        model.members.append({key: value for key, value in w.items() if key not in ("head_rows", "property_head")})
+        curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
+
+    if recipe.members == 1:
+        weights = (training.draws * training.set_sizes)[sample]
+        model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
+    held_out = [frame for frame, draws in zip(validation.frames, validation.draws, strict=True) if draws > 0.3 / max(recipe.set_size, 1)]
+    model.sigma = calibrated_sigma(model, held_out or validation.frames or training.frames, targets.scale[:-1])
+    model.errors = {"test": measured_errors(model, parts["test"]), "validation": measured_errors(model, held_out)}
+    model.provenance = {
+        "frames": {part: len(members) for part, members in parts.items()},
+        "started_from": start.identifier if start else None,
+        "calibrated_on": "validation" if validation.frames else "train",
+        "recipe": asdict(recipe),
+        "curves": curves,
+    }
+    return model
