@@ -17,7 +17,7 @@ from .record import Record
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_GHOST = re.compile(r"^(@|gh\(|bq|x[-_:]?[a-z]{0,2}\d*$(?<!xe)|ghost)|-bq|:", re.I)
+_GHOST = re.compile(r"^(@|gh\b|bq|x[-_:]?[a-z]{0,2}\d*$(?<!xe)|ghost)|-bq|:", re.I)
 _LABEL = re.compile(r"[A-Za-z]+|\d+$")
 
 

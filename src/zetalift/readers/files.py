@@ -10,6 +10,7 @@ from ..errors import UnsupportedInput
 MAX_BYTES = 2_000_000_000  # of an output, which is held in memory
 MAX_INPUT_BYTES = 50_000_000  # of a Gaussian or ORCA input or a Turbomole coord file
 MAX_ATOMS = 200_000
+_MAX_LINES = 5 * MAX_ATOMS  # of one structure, with its bonds and remarks
 _CHUNK = 1 << 20  # also the longest line
 
 
@@ -68,3 +69,17 @@ def check_atom_count(count: int) -> int:
     if count < 1:
         raise UnsupportedInput("format", "the structure has no atoms")
     return count
+
+
+def sections(path: str, ends: tuple[str, ...]) -> Iterator[tuple[list[str], str]]:
+    """The runs of lines between those that start with one of `ends`, each with the line that ended it."""
+    section: list[str] = []
+    for line in lines(path):
+        if line.startswith(ends):
+            yield section, line
+            section = []
+        else:
+            section.append(line)
+            if len(section) > _MAX_LINES:
+                raise UnsupportedInput("limit", f"one structure takes up more than {_MAX_LINES:,} lines")
+    yield section, ""
