@@ -14,7 +14,7 @@ _FUNCTIONS = {
     "cc-pv5z": (55, 91, 91, 95, 95, 95),
     "def2-svp": (5, 9, 14, 15, 18, 18),
     "def2-tzvp": (6, 14, 31, 32, 32, 37),
-    "def2-tzvpp": (14, 19, 31, 32, 37, 42),
+    "def2-tzvpp": (14, 19, 31, 32, 32, 42),
 }
 _BY_ELEMENT = {
     basis: dict(enumerate((n for n, size in zip(counts, _GROUP_SIZES, strict=True) for _ in range(size)), start=1))

@@ -17,7 +17,7 @@ from .files import MAX_ATOMS, check_atom_count, lines
 from .record import Record
 
 _COUNT = re.compile(r"\s*(\d{1,15})(?:\s*$|\s+(?:[#!]|atoms?\b))", re.I | re.A)
-_ATOM = re.compile(r"\s*\S+(?:[\s,]+[-+]?\.?\d\S*){3}")
+_ATOM = re.compile(r"\s*(?:[^\s\d.+-]\S*|\d+)(?:[\s,]+[-+]?\.?\d\S*){3}")
 _PAIR = re.compile(
     r"""(?<![^\s,;=])([^\s=",;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\{[^}]*\}|\[.*?\](?!\S)|\S*))"""
 )
@@ -106,7 +106,7 @@ def _frame(comment: str, rows: list[list[str]], with_arrays: bool = False) -> Xy
     species, x, width, further = _layout(properties if ":" in properties else _PLAIN)
     columns = list(zip(*rows, strict=False))
     if len(columns) < width:
-        short = " ".join(min(rows, key=len))
+        short = next(" ".join(row) for row in rows if len(row) < width)
         raise UnsupportedInput("format", f"expected {width} columns, separated by spaces, in the line {quote(short)}")
     if ":" not in properties and len(columns) > 4 and all(word.isdigit() for word in columns[1]):
         _refuse_number_column(columns)
@@ -140,7 +140,7 @@ def _record(comment: str, rows: list[list[str]]) -> Record:
     def stated(*keys: str) -> str | None:
         return next((re.split(r"[=,;|)]", info[key])[0] for key in keys if info.get(key)), None)
 
-    traits = {}
+    traits: dict[str, str] = {}
     if multiplicity := stated("multiplicity", "mult", "spin_multiplicity", "molecular_multiplicity"):
         traits |= multiplicity_traits(number(multiplicity))
     # `spin` is 2S to some programs and 2S + 1 to others. A doublet written spin=1 shows in the electron count.

@@ -28,9 +28,9 @@ def quote(text: str) -> str:
 
 
 def number(word: str) -> float:
-    """A real number, with an E or a Fortran D exponent."""
+    """A real number, whose exponent may be written as in Fortran (D) or Mathematica (*^)."""
     try:
-        return float(word.replace("D", "e").replace("d", "e").replace("\N{MINUS SIGN}", "-"))
+        return float(re.sub(r"[Dd]|\*\^", "e", word).replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise UnsupportedInput("format", f"{quote(word)} is not a number") from None
 
@@ -86,6 +86,6 @@ def attempt(parse: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Uns
     try:
         return parse(*args, **kwargs)
     except UnsupportedInput as refusal:
-        return refusal
+        return refusal.with_traceback(None)  # whose frames would keep the whole text alive
     except (ValueError, LookupError, ArithmeticError) as error:
         return UnsupportedInput("format", f"a field is missing or malformed ({str(error)[:80]})")

@@ -57,7 +57,9 @@ def last_job(text: str) -> Record:
     route, overlays = _route(step)
     moves = re.search(r"(?<!\S)(?:[fp]?opt|scan|irc|admp|bomd)", route)
     if "genchk" in route or re.search(r"scrf[=(]+(check|chk)", route):
-        earlier = _route(text[max(text.rfind(_END, 0, start), 0) : start])[0] if start else ""
+        previous_end = max(text.rfind(_END, 0, end), 0)
+        previous = text[max(text.rfind(_END, 0, previous_end), 0) : previous_end]
+        earlier = _route(previous)[0] if _ROUTE in previous else ""
         route += " " + (earlier if "genchk" in route else " ".join(re.findall(r"scrf\S*", earlier)))
     traits = requested(route, _KEYWORDS)
     if edit := re.search(r"[/,](7[678]=[1-9]\d*)", overlays):

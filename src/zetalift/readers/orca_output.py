@@ -83,7 +83,7 @@ def last_job(text: str) -> Record:
     dispersion = value(result, "\nDispersion correction ")
     scf = Scf(
         method=_method(hamiltonian, simple, record.traits),
-        basis=_basis(text[:at], script),
+        basis=words(text[:at], "\nYour calculation utilizes the basis:", r" *(\S+)"),
         cartesian=False,
         functions=value(general, " Dim  "),
         electrons=value(general, " NEL  "),
@@ -135,17 +135,6 @@ def _method(hamiltonian: str, simple: list[str], traits: dict[str, str]) -> str:
     if re.search(r"(?i)range.separat", hamiltonian):
         by_terms = None
     return method_name(by_terms, stated, traits)
-
-
-def _basis(text: str, script: str) -> str:
-    """ORCA names the bases of all jobs together, so with several the input tells which came last."""
-    names = re.findall(r"\nYour calculation utilizes the basis: *(\S+)", text)
-
-    def place(name: str) -> int:
-        found = re.finditer(rf'(?<![^\s"!]){re.escape(name.lower())}(?![^\s"])', script)
-        return max((match.start() for match in found), default=-1)
-
-    return max(reversed(names), key=place, default="")
 
 
 def _dispersion(result: str, keywords: str) -> str:

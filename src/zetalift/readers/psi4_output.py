@@ -96,12 +96,14 @@ def last_job(text: str) -> Record:
 
 def _check_finished(text: str, tail: str) -> None:
     """A run of the psi4 command says goodbye. A Python script's output only stops, after a module's timings."""
-    if "exiting successfully" not in tail:
-        if "==> Input File <==" in text[:20000] or tail.rfind("*** tstop()") <= tail.rfind("*** tstart()"):
-            refuse({"unfinished": "the output has no 'Psi4 exiting successfully'"})
-        if text.rfind("FiniteDifference Computations") > text.rfind("FiniteDifference Results"):
-            refuse({"unfinished": "the finite differences have no result"})
-    if text.rfind("OPTKING") > max(text.rfind("Final optimized geometry"), text.rfind("Optimization is complete")):
+    started = max(tail.rfind("*** tstart()"), tail.rfind("Psi4 started on:"), tail.rfind("Psi4 encountered an error"))
+    if tail.rfind("exiting successfully" if "==> Input File <==" in text else "*** tstop()") <= started:
+        refuse({"unfinished": "the output has no 'Psi4 exiting successfully'"})
+    if text.rfind("FiniteDifference Computations") > text.rfind("FiniteDifference Results"):
+        refuse({"unfinished": "the finite differences have no result"})
+    if text.rfind(": for geometry optimizations") > max(
+        text.rfind("Final optimized geometry"), text.rfind("Optimization is complete")
+    ):
         refuse({"unfinished": "the optimisation has no final geometry"})
 
 

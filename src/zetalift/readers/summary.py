@@ -119,6 +119,6 @@ def _check_repulsion(record: Record, printed: float) -> None:
     if not abs(repulsion - printed) <= 1e-5 * (printed + 1):
         raise UnsupportedInput(
             "format",
-            f"the last energy does not belong to the geometry printed before it: its nuclear repulsion is {printed:.5f} "
-            f"Hartree, and the geometry's is {repulsion:.5f}",
+            f"the last energy does not belong to the geometry printed before it: "
+            f"its nuclear repulsion is {printed:.5f} Hartree, and the geometry's is {repulsion:.5f}",
         )
