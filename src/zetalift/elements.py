@@ -19,7 +19,26 @@ _NUMBERS |= {str(z): z for z in range(len(SYMBOLS))}
 
 # Covalent radii in Angstrom, from Cordero et al., Dalton Trans. 2008, 2832.
 RADII = np.full(len(SYMBOLS), 1.5)
-RADII[1:19] = [0.31, 0.28, 1.28, 0.96, 0.84, 0.76, 0.71, 0.66, 0.57, 0.58, 1.66, 1.41, 1.21, 1.11, 1.07, 1.05, 1.02, 1.06]
+RADII[1:19] = [
+    0.31,
+    0.28,
+    1.28,
+    0.96,
+    0.84,
+    0.76,
+    0.71,
+    0.66,
+    0.57,
+    0.58,
+    1.66,
+    1.41,
+    1.21,
+    1.11,
+    1.07,
+    1.05,
+    1.02,
+    1.06,
+]
 RADII[31:37] = [1.22, 1.20, 1.19, 1.20, 1.20, 1.16]
 
 # The lowest valence of each element whose bonding the structure checks understand.

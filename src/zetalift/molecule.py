@@ -33,7 +33,9 @@ class Molecule:
         try:
             z, xyz = np.array(numbers, dtype=float), np.array(positions, dtype=float)
         except (TypeError, ValueError) as error:
-            raise UnsupportedInput("shape", f"atomic numbers and positions must be arrays of numbers: {error}") from None
+            raise UnsupportedInput(
+                "shape", f"atomic numbers and positions must be arrays of numbers: {error}"
+            ) from None
         if z.ndim != 1 or not len(z) or xyz.shape != (len(z), 3):
             raise UnsupportedInput(
                 "shape", f"expected n > 0 atomic numbers and positions of shape (n, 3), got {z.shape} and {xyz.shape}"

@@ -8,8 +8,8 @@ from .molecule import Floats, Ints
 
 
 def _within(centres: Floats, others: Floats, cutoff: float) -> tuple[Ints, Ints]:
-    squared = sum((centres[:, axis, None] - others[:, axis]) ** 2 for axis in range(3))
-    first, second = np.nonzero(squared < cutoff * cutoff)
+    x, y, z = centres.T[:, :, None] - np.ascontiguousarray(others.T)[:, None]
+    first, second = np.nonzero(x * x + y * y + z * z < cutoff * cutoff)
     return first, second
 
 

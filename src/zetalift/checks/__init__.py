@@ -65,7 +65,9 @@ def _check_atoms(model: Model, molecule: Molecule) -> None:
         atom = int(np.flatnonzero(~(np.abs(molecule.positions) < 1e9).all(1))[0])
         raise UnsupportedInput("not_finite", f"a coordinate of {atom_name(molecule, atom)} is NaN or infinite")
     if len(molecule) > 256:  # so many atoms in one spot would make the search for neighbours quadratic
-        crowd = np.unique((molecule.positions // 6).astype(np.int64) @ [1 << 40, 1 << 20, 1], return_counts=True)[1].max()
+        crowd = np.unique((molecule.positions // 6).astype(np.int64) @ [1 << 40, 1 << 20, 1], return_counts=True)[
+            1
+        ].max()
         if crowd > 64:
             raise UnsupportedInput("overlap", f"{crowd} atoms overlap within 3 Angstrom: are the coordinates in nm?")
 

@@ -49,7 +49,7 @@ class Lewis:
             if need := VALENCE[self.z[atom]] - len(bonded):
                 for _ in range(need if need > 0 else -need % 2):
                     self._add(atom, need < 0)
-        for atom in {near for atom in self.vertices for near in (atom, *neighbours[atom])}:
+        for atom in {near for open_ in self.vertices for near in (open_, *neighbours[open_])}:
             self._add_lone_pairs(atom)
         for atom, own in self.vertices.items():
             others = [v for near in neighbours[atom] for v in self.vertices.get(near, ())]
@@ -100,7 +100,9 @@ class Lewis:
         def degree(atom: int) -> int:
             return len(self.neighbours[atom])
 
-        plain = sorted({self.atom[v] for v in forms if not self.donated[v]}, key=lambda a: (degree(a), self.z[a] != 8, a))
+        plain = sorted(
+            {self.atom[v] for v in forms if not self.donated[v]}, key=lambda a: (degree(a), self.z[a] != 8, a)
+        )
         donors = sorted({self.atom[v] for v in forms if self.donated[v]}, key=lambda a: (-degree(a), self.z[a], a))
         if self.z[atom := self.atom[vertex]] == 1:
             nearest = np.sort(ratios(self.molecule, np.array([atom]), np.arange(len(self.z))))[1:2]

@@ -21,7 +21,9 @@ def atom_name(molecule: Molecule, atom: int) -> str:
 
 
 def _names(molecule: Molecule, atoms: list[int]) -> str:
-    return ", ".join(atom_name(molecule, atom) for atom in atoms[:5]) + (f" and {len(atoms) - 5} more" * (len(atoms) > 5))
+    return ", ".join(atom_name(molecule, atom) for atom in atoms[:5]) + (
+        f" and {len(atoms) - 5} more" * (len(atoms) > 5)
+    )
 
 
 def check_unit(molecule: Molecule, close: Contacts) -> None:
@@ -50,7 +52,9 @@ def _check_depth(molecule: Molecule, neighbours: Neighbours, close: Contacts) ->
     with_hydrogen = ((molecule.numbers[close.first] == 1) | (molecule.numbers[close.second] == 1))[: len(lengths)]
     one_length = 0 < with_hydrogen.sum() < len(lengths) and np.ptp(lengths) < 0.003 * lengths.max()
     if one_length or any(len(bonded) > 3 and z < 17 for z, bonded in zip(molecule.numbers, neighbours, strict=True)):
-        raise UnsupportedInput("flat", f"this is a flat 2D drawing, not a 3D structure: generate 3D coordinates{_WAY_OUT}")
+        raise UnsupportedInput(
+            "flat", f"this is a flat 2D drawing, not a 3D structure: generate 3D coordinates{_WAY_OUT}"
+        )
 
 
 def _bare_carbons(molecule: Molecule, neighbours: Neighbours) -> list[int]:
@@ -62,7 +66,9 @@ def _bare_carbons(molecule: Molecule, neighbours: Neighbours) -> list[int]:
             return all(ratio > 0.9 for ratio in bonded.values())
         if len(bonded) == 2:
             return min(bonded.values()) > 0.88 and angle(molecule, min(bonded), atom, max(bonded)) < 135
-        return min(bonded.values()) > 0.97 and sum(angle(molecule, a, atom, b) for a, b in combinations(bonded, 2)) < 338
+        return (
+            min(bonded.values()) > 0.97 and sum(angle(molecule, a, atom, b) for a, b in combinations(bonded, 2)) < 338
+        )
 
     z = molecule.numbers
     found = {atom for atom in np.flatnonzero(z == 6).tolist() if len(neighbours[atom]) < 4 and bare(atom)}
@@ -81,7 +87,9 @@ def _misfit(molecule: Molecule, sites: list[Site]) -> UnsupportedInput:
     if len(carbons) > 1 or len({site.atom for site in sites}) < len(sites):
         return _missing_hydrogens(molecule, [site.atom for site in sites])
     odd = (molecule.numbers.sum() - molecule.charge) % 2
-    cause = f"charge {molecule.charge} " + ("leaves an odd number of electrons" if odd else "does not fit the structure")
+    cause = f"charge {molecule.charge} " + (
+        "leaves an odd number of electrons" if odd else "does not fit the structure"
+    )
     if carbons:
         return UnsupportedInput(
             "open_shell" if odd else "charge",

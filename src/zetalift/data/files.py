@@ -63,7 +63,7 @@ def _from_ani(path: str) -> Iterator[Frame]:
 def read_frames(*paths: str | os.PathLike[str]) -> list[Frame]:
     """Every frame of these files, with its units checked."""
     frames = []
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         for k, frame in enumerate((_from_ani if path.endswith((".h5", ".hdf5")) else _from_xyz)(path)):
             _check_units(frame, f"{path}, frame {k}")
             frames.append(frame)
@@ -90,5 +90,8 @@ def frame_text(frame: Frame) -> str:
 def write_frames(path: str | os.PathLike[str], frames: Iterable[Frame]) -> None:
     """Replace the file, all at once. A name ending in .gz is compressed."""
     content, partial = "".join(map(frame_text, frames)).encode(), Path(f"{path}.partial")
-    partial.write_bytes(gzip.compress(content, mtime=0) if os.fspath(path).endswith(".gz") else content)
+    with open(partial, "wb") as file:
+        file.write(gzip.compress(content, mtime=0) if os.fspath(path).endswith(".gz") else content)
+        file.flush()
+        os.fsync(file.fileno())
     partial.replace(path)

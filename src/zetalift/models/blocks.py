@@ -32,10 +32,14 @@ class Blocks:
     def _graphs(self) -> Iterator[tuple[Ints, Ints, Graph, Floats]]:
         for atoms, senders, receiver, sender in self.blocks:
             numbers = self.numbers[senders]
-            graph = connect(numbers[: len(atoms)], np.zeros(len(atoms)), numbers, receiver.astype(int), sender.astype(int))
+            graph = connect(
+                numbers[: len(atoms)], np.zeros(len(atoms)), numbers, receiver.astype(int), sender.astype(int)
+            )
             yield atoms, senders, graph, edge_vectors(graph, self.positions[atoms], self.positions[senders])
 
-    def _layer(self, backend: Backend, w: Weights, t: int, graph: Graph, vectors: Array, own: State, sent: State) -> State:
+    def _layer(
+        self, backend: Backend, w: Weights, t: int, graph: Graph, vectors: Array, own: State, sent: State
+    ) -> State:
         return self.network.layer(backend, w, t, graph, self.network.edges(backend, w, graph, vectors), own, sent)
 
     def _forward(self, w: Weights, t: int, state: State) -> State:

@@ -16,7 +16,7 @@ from ..units import BOHR, EV
 from .backend import Backend
 from .graph import Array, Graph
 from .harmonics import degrees, harmonics
-from .network import Network, Weights, normal, polar, ramp
+from .network import Network, Weights, normal, polar
 
 COULOMB = EV * BOHR  # eV Angstrom
 HEADS = 4  # s, p, d, f
@@ -114,7 +114,7 @@ class DeepDft(Network):
         density = slater(distance / peak, np.array([2.0, 3.0, 4.0, 5.0])) * fade  # [atom, slot, head]
         shells = slater(length / np.geomspace(0.7, 4.0, self.shells), 24.0)
         elements = w["element.sender"][graph.neighbour_numbers] + w["element.receiver"][graph.numbers][:, None]
-        radial = ramp(xp, xp.matmul(shells, w["radial"]) + xp.reshape(elements, (len(length), -1)))
+        radial = backend.ramp(xp.matmul(shells, w["radial"]) + xp.reshape(elements, (len(length), -1)))
         angular = xp.swapaxes(xp.reshape(harmonics(xp, direction, HEADS - 1), (*shape, -1)), 1, 2)
         to_channels = np.repeat(np.eye(HEADS), part, axis=1)  # [head, width]
         orbital = degrees(HEADS - 1)
@@ -127,14 +127,16 @@ class DeepDft(Network):
             logits = xp.matmul(query[:, None] * _of_neighbours(backend, graph, key), to_channels.T / np.sqrt(part))
             attention = density * xp.exp(3 * xp.tanh(logits * density / 3))
             attention = attention / (1 + 0.25 * xp.sum(attention, axis=1, keepdims=True))
-            values = xp.reshape(xp.matmul(radial, w[f"{t}.filter"]), (*shape, -1)) * _of_neighbours(backend, graph, value)
+            values = xp.reshape(xp.matmul(radial, w[f"{t}.filter"]), (*shape, -1)) * _of_neighbours(
+                backend, graph, value
+            )
             moments = xp.matmul(angular, values * xp.matmul(attention, to_channels))  # [atom, lm, width]
             plain = moments[:, 0]
             moments = xp.swapaxes(xp.sum(xp.reshape(moments, (len(x), -1, HEADS, part)) * own_head, axis=2), 0, 1)
             left, right = (xp.matmul(moments, w[f"{t}.{name}"][orbital]) for name in ("left", "right"))
             shapes = xp.matmul(own_head[:, :, 0].T / 3, xp.swapaxes(left * right, 0, 1))  # [atom, head, channel]
             x = x + xp.matmul(plain, w[f"{t}.out"]) + xp.matmul(xp.reshape(shapes, (len(x), -1)), w[f"{t}.shape"])
-            hidden = ramp(xp, xp.matmul(_normalise(xp, x), w[f"{t}.up"]) + w[f"{t}.bias"])
+            hidden = backend.ramp(xp.matmul(_normalise(xp, x), w[f"{t}.up"]) + w[f"{t}.bias"])
             x = x + xp.matmul(hidden, w[f"{t}.down"])
         return _normalise(xp, x), xp.reshape(radial, (*shape, -1)) * fade, fade[..., 0]
 
@@ -148,11 +150,15 @@ class DeepDft(Network):
         site = xp.matmul(x, w["charge"])
         other = _of_neighbours(backend, graph, site)
         share, others_share = xp.exp(site[:, 1]), xp.sum(xp.exp(other[..., 1]) * mask, axis=1)
-        charge = 0.2 * xp.sum((site[:, :1] - other[..., 0]) * fade, axis=1) + graph.charge * share / (share + others_share)
+        charge = 0.2 * xp.sum((site[:, :1] - other[..., 0]) * fade, axis=1) + graph.charge * share / (
+            share + others_share
+        )
 
         embedded = xp.matmul(x, w["pair.embed"])
         both = embedded[:, None] * _of_neighbours(backend, graph, embedded)
-        dots = xp.matmul(both * (1 + xp.matmul(near, w["pair.filter"])), w["pair.out"]) + xp.matmul(near, w["pair.near"])
+        dots = xp.matmul(both * (1 + xp.matmul(near, w["pair.filter"])), w["pair.out"]) + xp.matmul(
+            near, w["pair.near"]
+        )
         dots = 0.5 * (dots + backend.route(dots, graph.outward, graph.inward)) * mask[..., None]
         beta = _positive(xp, dots * np.array([0.3, 1.0, 0.3, 0.1]))
         contact = _contact(xp, graph)
@@ -177,7 +183,9 @@ class DeepDft(Network):
     def penalty(self, backend: Backend, w: Weights, graph: Graph, vectors: Array) -> Array:
         """The paper's rules: no tiny equilibrium distances, bounded charges, and exponents near 6."""
         xp, t = backend.xp, self.terms(backend, w, graph, vectors)
-        on_pairs = xp.log(t.reach / _contact(xp, graph)) ** 2 * 10 + xp.log(t.stiffness / 6) ** 2 + xp.log(t.screening) ** 2
+        on_pairs = (
+            xp.log(t.reach / _contact(xp, graph)) ** 2 * 10 + xp.log(t.stiffness / 6) ** 2 + xp.log(t.screening) ** 2
+        )
         return xp.sum(on_pairs * graph.mask) / (1 + xp.sum(graph.mask)) + xp.mean(xp.maximum(t.charge**2 - 4, 0.0))
 
 

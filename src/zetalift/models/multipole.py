@@ -9,11 +9,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..elements import ROWS
+from ..elements import RADII, ROWS
 from .backend import Backend
 from .graph import Array, Graph
 from .harmonics import degree_sums, degrees, harmonics, product_grid
-from .network import LocalNetwork, State, Weights, normal, polar, ramp
+from .network import LocalNetwork, State, Weights, normal, polar
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ class Multipole(LocalNetwork):
             "element.state": rng.normal(size=(ROWS, s)) * 0.5,
             "element.receiver": rng.normal(size=(ROWS, c)) * 0.5,
             "element.sender": rng.normal(size=(ROWS, c)) * 0.5,
-            "radial": normal(rng, self.waves, c, gain=1.5),
+            "radial": normal(rng, self.waves, c, gain=3),
         }
         for t in range(self.layers):
             layer = {
-                "gather": normal(rng, n, c, c, gain=0.7),
+                "gather": normal(rng, n, c, c, gain=0.5),
                 "left": normal(rng, n, c, c),
                 "right": normal(rng, n, c, c),
                 "from_scalars": normal(rng, s, s),
@@ -53,7 +53,11 @@ class Multipole(LocalNetwork):
             if t:
                 layer["filter"] = normal(rng, c, c)
             if t < self.layers - 1:
-                layer |= {"mix": normal(rng, n, c, c, gain=0.3), "gate": normal(rng, n, s, c), "emit": normal(rng, s, c)}
+                layer |= {
+                    "mix": normal(rng, n, c, c, gain=0.3),
+                    "gate": normal(rng, n, s, c),
+                    "emit": normal(rng, s, c),
+                }
             w |= {f"{t}.{name}": value for name, value in layer.items()}
         return w
 
@@ -63,9 +67,14 @@ class Multipole(LocalNetwork):
     def edges(self, backend: Backend, w: Weights, graph: Graph, vectors: Array) -> State:
         xp = backend.xp
         length, direction = polar(xp, vectors)
-        waves = xp.cos(xp.matmul(xp.exp(-0.45 * length), 1.3 * np.pi * np.arange(1.0, self.waves + 1)[None]))
+        order = np.arange(1.0, self.waves + 1)
+        size = xp.asarray(0.8 * (RADII - 0.65))  # brings every kind of bond to about the same place
+        gap = length - (size[graph.neighbour_numbers] + size[graph.numbers][:, None]).reshape(-1, 1)
+        waves = xp.cos(xp.matmul(xp.exp(-0.45 * gap), 1.3 * np.pi * order[None])) / order
         elements = w["element.sender"][graph.neighbour_numbers] + w["element.receiver"][graph.numbers][:, None]
-        radial = ramp(xp, xp.matmul(waves, w["radial"]) + xp.reshape(elements, (-1, self.channels)))  # [edge, channel]
+        radial = backend.ramp(
+            xp.matmul(waves, w["radial"]) + xp.reshape(elements, (-1, self.channels))
+        )  # [edge, channel]
         angular = xp.reshape(harmonics(xp, direction, self.degree), (*graph.mask.shape, -1))  # [receiver, slot, lm]
         fade = xp.reshape(1 - length * length / self.cutoff**2, graph.mask.shape) * graph.mask
         incoming = xp.swapaxes(angular * (fade * fade * fade)[..., None], 1, 2)  # [receiver, lm, slot]
@@ -99,8 +108,7 @@ class Multipole(LocalNetwork):
         product = across(0.5 * from_grid, across(to_grid, left) * across(to_grid, right))
 
         monopole = np.eye(len(degree), 1)
-        hidden = ramp(
-            xp,
+        hidden = backend.ramp(
             xp.matmul(own[0], w[f"{t}.from_scalars"])
             + xp.matmul(across(monopole.T, field), w[f"{t}.from_monopole"])[0]
             + invariants(left * right, "from_pairs")
@@ -109,7 +117,7 @@ class Multipole(LocalNetwork):
         )
         scalars = own[0] + xp.matmul(hidden, w[f"{t}.update"])
         if t == self.layers - 1:
-            return (xp.concatenate([hidden, ramp(xp, scalars)], axis=1),)
+            return (xp.concatenate([hidden, backend.ramp(scalars)], axis=1),)
 
         gate = xp.matmul(scalars, w[f"{t}.gate"])  # [l, atom, channel]
         gate = across(np.eye(self.degree + 1)[degree], 0.5 + 0.5 * gate / xp.sqrt(1 + gate * gate))

@@ -19,11 +19,6 @@ def normal(rng: np.random.Generator, *shape: int, gain: float = 1.0) -> Floats:
     return rng.normal(size=shape) * gain / np.sqrt(shape[-2])
 
 
-def ramp(xp: Any, x: Array) -> Array:
-    """A smooth rectifier shaped like SiLU, with no exponential to slow NumPy down."""
-    return x * (0.5 + x / xp.sqrt(4 * (x * x) + 12))
-
-
 def polar(xp: Any, vectors: Array) -> tuple[Array, Array]:
     """Lengths [edge, 1] and directions [edge, 3] of edge vectors [receiver, slot, 3]."""
     flat = xp.reshape(vectors, (-1, 3))

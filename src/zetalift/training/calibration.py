@@ -23,7 +23,7 @@ def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> 
     values, vectors = np.linalg.eigh(design[:, used].T @ design[:, used])
     draws = np.random.default_rng(0).normal(size=(len(values) + 1, len(values)))
     orthonormal = np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws))
-    spread = np.zeros((len(used), len(draws)))
+    spread = np.zeros((design.shape[1], len(draws)))
     spread[used] = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(design[:, used] ** 2, axis=0))) @ orthonormal
     return spread.astype(np.float32).astype(float)
 

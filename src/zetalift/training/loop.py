@@ -38,9 +38,13 @@ def _save(path: Path, run: str, tree: Any, history: list[Report]) -> None:
 def _restore(path: Path, run: str, tree: Any) -> tuple[Any, list[Report]]:
     with np.load(path) as stored:
         if stored["run"] != run:
-            raise UnsupportedInput("data", f"{path} belongs to a run with other data or settings: delete it to start anew")
+            raise UnsupportedInput(
+                "data", f"{path} belongs to a run with other data or settings: delete it to start anew"
+            )
         leaves = [stored[f"arr_{k}"] for k in range(len(jax.tree.leaves(tree)))]
-        return jax.tree.unflatten(jax.tree.structure(tree), leaves), [Report(*row) for row in stored["history"].tolist()]
+        return jax.tree.unflatten(jax.tree.structure(tree), leaves), [
+            Report(*row) for row in stored["history"].tolist()
+        ]
 
 
 def fit(
@@ -58,7 +62,9 @@ def fit(
     report_every = max(round(per_epoch) * 5 if recipe.patience else steps // 40, 1)
 
     @jax.jit
-    def advance(w: Weights, state: optimiser.State, batch: Batch, step: Array) -> tuple[Weights, optimiser.State, Array]:
+    def advance(
+        w: Weights, state: optimiser.State, batch: Batch, step: Array
+    ) -> tuple[Weights, optimiser.State, Array]:
         loss, gradients = jax.value_and_grad(objective.loss)(w, batch)
         shape = jnp.minimum(step / min(200, steps / 10), 1 - (step - 1) / steps) if recipe.decay_rate else 1.0
         return *optimiser.update(w, gradients, state, step, recipe.rate * shape, recipe), loss
@@ -66,12 +72,16 @@ def fit(
     error, held_out = jax.jit(objective.error), list(validation.each_once()) if validation.frames else []
     w = best = jax.tree.map(lambda value: jnp.asarray(value, jnp.float32), weights)
     state, done, total, history = optimiser.start(w, recipe), 0, 0.0, list[Report]()
-    run = hashlib.sha256(repr((objective.network, recipe, seed)).encode() + training.energy.round(7).tobytes()).hexdigest()
+    run = hashlib.sha256(
+        repr((objective.network, recipe, seed)).encode() + training.energy.round(7).tobytes()
+    ).hexdigest()
     if checkpoint and checkpoint.exists():
         (w, best, state, done, total), history = _restore(checkpoint, run, (w, best, state, done, total))
     saved = time.monotonic()
     for step, (sets, width) in islice(enumerate(training.schedule(seed, steps), 1), int(done), steps):
-        w, state, loss = advance(w, state, training.build(sets, width, np.random.default_rng([seed, step])), float(step))
+        w, state, loss = advance(
+            w, state, training.build(sets, width, np.random.default_rng([seed, step])), float(step)
+        )
         total += float(loss)
         if step % (optimiser.REFRESH_STEPS if step < 2000 else 3 * optimiser.REFRESH_STEPS) == 2:
             state = optimiser.refresh(state)

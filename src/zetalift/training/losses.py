@@ -1,11 +1,12 @@
 """The training loss, on JAX."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 
-from ..models.backend import Backend, permute
+from ..models.backend import Backend, permute, ramp
 from ..models.graph import Array, atom_gradient
 from ..models.network import Network, Weights
 from .batches import Batch
@@ -16,7 +17,7 @@ _route.defvjp(
     lambda values, index, inverse: (_route(values, index, inverse), (index, inverse)),
     lambda tables, cotangent: (_route(cotangent, tables[1], tables[0]), None, None),
 )
-JAX = Backend(jnp, _route)
+JAX = Backend(jnp, _route, partial(ramp, jnp))
 
 
 @dataclass(frozen=True, eq=False)

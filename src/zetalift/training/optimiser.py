@@ -14,15 +14,17 @@ REFRESH_STEPS = 20
 def start(w: Weights, recipe: Recipe) -> State:
     state = {name: {"mean": jnp.zeros_like(value), "square": jnp.zeros_like(value)} for name, value in w.items()}
     for name, value in w.items():
-        # Rows of element tables and heads see few frames each, so their statistics are too poor to rotate by.
-        if recipe.optimiser == "soap" and value.ndim > 1 and not name.startswith(("element.", "head_", "property_")):
+        # Rows of element tables see few frames each, so their statistics are too poor to rotate by.
+        if recipe.optimiser == "soap" and value.ndim > 1 and not name.startswith("element."):
             for side, size in (("left", value.shape[-2]), ("right", value.shape[-1])):
                 unit = jnp.broadcast_to(jnp.eye(size), (*value.shape[:-2], size, size))
                 state[name] |= {side: 0 * unit, f"{side}_basis": unit}
     return state
 
 
-def update(w: Weights, gradients: Weights, state: State, step: Array, rate: Array, recipe: Recipe) -> tuple[Weights, State]:
+def update(
+    w: Weights, gradients: Weights, state: State, step: Array, rate: Array, recipe: Recipe
+) -> tuple[Weights, State]:
     """One step; `step` counts from 1."""
     soap = recipe.optimiser == "soap"
     slow, fast = (0.99, 0.95) if soap else (0.999, 0.9)

@@ -40,5 +40,7 @@ def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
             if level in model.levels and (exact or (reference in predicted and reference not in model.levels)):
                 column = model.columns.index(level)
                 sigma = engine.deviations(model, pooled, members[column], column).std()
-                found.append(Residual(frame, level, exact, predicted[level] - predicted.get(reference, 0) - energy, sigma))
+                found.append(
+                    Residual(frame, level, exact, predicted[level] - predicted.get(reference, 0) - energy, sigma)
+                )
     return found

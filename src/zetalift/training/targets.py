@@ -15,6 +15,7 @@ from ..errors import UnsupportedInput
 from ..levels import NO_BASIS
 from ..molecule import Floats
 
+HEAD_GAIN = 0.05
 _OWN_SHARE = {"b3lyp": 0.5, "b3lyp5": 0.0}  # how freely a method's head departs from its parent's; others 0.25
 
 
@@ -36,8 +37,10 @@ def label_pairs(frame: Frame, target: str, totals: bool = False) -> list[Pair]:
         slope = frame.gradients.get(best)
         for level, energy in energies.items():
             if level != best:
-                known = slope is not None and level in frame.gradients
-                pairs.append(Pair(level, best, energies[best] - energy, slope - frame.gradients[level] if known else None))
+                own = frame.gradients.get(level)
+                pairs.append(
+                    Pair(level, best, energies[best] - energy, None if slope is None or own is None else slope - own)
+                )
         if totals:
             pairs.append(Pair(f"{method}/{NO_BASIS}", best, energies[best], slope))
     return pairs
@@ -82,12 +85,15 @@ class Targets:
         return [
             pair
             for pair in label_pairs(frame, self.target, self.totals)
-            if pair.level in self._index and (pair.reference in self._index or pair.reference.endswith(f"/{self.target}"))
+            if pair.level in self._index
+            and (pair.reference in self._index or pair.reference.endswith(f"/{self.target}"))
         ]
 
     def remainder(self, counts: Floats, pair: Pair) -> float:
         """What the constants leave of a label."""
-        return pair.energy - counts @ (self.constants[:, self.index(pair.level)] - self.constants[:, self.index(pair.reference)])
+        return pair.energy - np.vdot(
+            counts, self.constants[:, self.index(pair.level)] - self.constants[:, self.index(pair.reference)]
+        )
 
     def lineage(self, method: str) -> list[str]:
         """The method, then those whose basis error it builds on."""
@@ -132,5 +138,5 @@ class Targets:
             for relative in self.lineage(method):
                 share = _OWN_SHARE.get(relative, 0.25) if self.lineage(relative)[1:] else 1.0
                 for key in ((relative, basis), (relative, "every basis")):
-                    rows.setdefault(key, np.zeros(len(self.columns) + 1))[k] = 0.2 * share * self.scale[k]
+                    rows.setdefault(key, np.zeros(len(self.columns) + 1))[k] = HEAD_GAIN * share * self.scale[k]
         return np.array(list(rows.values()))

@@ -11,8 +11,10 @@ import numpy as np
 
 from ..checks.structure import charged_groups
 from ..data.frames import Frame, by_split, split_of
+from ..data.xtb import pretraining_frames
 from ..elements import ROWS, SYMBOLS
 from ..errors import UnsupportedInput, require
+from ..levels import NO_BASIS
 from ..models.model import Model
 from ..models.network import Network
 from ..molecule import Floats
@@ -59,7 +61,9 @@ def _base_head(network: Network, targets: Targets, start: Model | None) -> Float
 
         def column(method: str, basis: str) -> Any:
             names = [f"{m}/{b}" for b in (basis, basis.removesuffix("p")) for m in (method, "pbe0", "b3lyp", "hf")]
-            return next((start.members[0]["head"][:, start.columns.index(n)] for n in names if n in start.columns), None)
+            return next(
+                (start.members[0]["head"][:, start.columns.index(n)] for n in names if n in start.columns), None
+            )
 
         for k, level in enumerate(targets.columns):
             own, beyond = column(*level.split("/")), column(level.split("/")[0], targets.target)
@@ -87,7 +91,9 @@ def measured_errors(model: Model, frames: Sequence[Frame]) -> dict[str, dict[str
     errors: dict[str, list[float]] = {}
     for residual in residuals(model, frames):
         errors.setdefault(residual.level, []).append(abs(residual.error) * KCAL)
-    return {level: {"mae_kcal_mol": round(float(np.mean(e)), 4), "frames": len(e)} for level, e in sorted(errors.items())}
+    return {
+        level: {"mae_kcal_mol": round(float(np.mean(e)), 4), "frames": len(e)} for level, e in sorted(errors.items())
+    }
 
 
 def train(
@@ -120,7 +126,11 @@ def train(
     sample = np.random.default_rng(0).permutation(len(training.frames))[:6000]
     if start and base.any():
         if not (network.has_own_head and targets.totals):
-            _recentre(replace(model, members=[start.members[0] | {"head": base[:, :-1]}]), targets, [training.frames[k] for k in sample])
+            _recentre(
+                replace(model, members=[start.members[0] | {"head": base[:, :-1]}]),
+                targets,
+                [training.frames[k] for k in sample],
+            )
         training, validation = (Batcher(b.frames, targets, network.cutoff, recipe) for b in (training, validation))
     if not any(training.gradients):
         recipe = replace(recipe, force_weight=0.0)
@@ -142,7 +152,11 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
-    held_out = [frame for frame, draws in zip(validation.frames, validation.draws, strict=True) if draws > 0.3 / max(recipe.set_size, 1)]
+    held_out = [
+        frame
+        for frame, draws in zip(validation.frames, validation.draws, strict=True)
+        if draws > 0.3 / max(recipe.set_size, 1)
+    ]
     model.sigma = calibrated_sigma(model, held_out or validation.frames or training.frames, targets.scale[:-1])
     model.errors = {"test": measured_errors(model, parts["test"]), "validation": measured_errors(model, held_out)}
     model.provenance = {
@@ -153,3 +167,19 @@ def train(
         "curves": curves,
     }
     return model
+
+
+def pretrain(
+    frames: Sequence[Frame],
+    network: Network,
+    epochs: float,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    progress: Callable[[Report], None] | None = None,
+) -> Model:
+    """A starting point that has learned GFN2-xTB on the training molecules' geometries, labelled or not."""
+    cheap = list(
+        pretraining_frames(frame for frame in frames if frame.split == "train" and "complex" not in frame.info)
+    )
+    recipe = Recipe(epochs=epochs, batch_atoms=144, force_weight=2, seed=seed)
+    return train(cheap, network, recipe, [f"gfn2/{NO_BASIS}"], "xtb", "pretrained", None, checkpoint, progress)

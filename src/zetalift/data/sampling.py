@@ -1,0 +1,122 @@
+"""Geometries to label: SMILES, MMFF, an optimisation, then snapshots of thermostatted dynamics."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks.bonds import BONDED, contacts, fragments, ratios
+from ..checks.traits import check_traits
+from ..correction import Corrector
+from ..errors import UnsupportedInput, require
+from ..levels import parse_level
+from ..molecule import Floats, Molecule
+from ..units import BOHR, BOLTZMANN, EV
+from ..workflows.scan import halves, separated
+from .frames import Frame
+from .smiles import canonical, from_smiles
+from .xtb import single_point
+
+require("ase", "sample")
+from ase import Atoms, units  # noqa: E402
+from ase.calculators.calculator import Calculator  # noqa: E402
+from ase.md.langevin import Langevin  # noqa: E402
+from ase.optimize import LBFGS  # noqa: E402
+
+_STEP = 0.5  # fs
+_LONGEST_BOND = 1.3  # times its length at equilibrium
+
+
+@dataclass(frozen=True)
+class Sampling:
+    snapshots: int = 10  # for each SMILES, beside its optimised structure
+    temperature: float = 1000.0
+    interval: float = 100.0  # fs
+    engine: str = "gfn2-xtb"  # or a PySCF level
+    scales: Sequence[float] = ()  # of the closest contact, for a complex's separation scan
+    seed: int = 0
+
+
+class _Engine(Calculator):
+    implemented_properties = ("energy", "forces")
+
+    def __init__(self, molecule: Molecule, name: str) -> None:
+        super().__init__()
+        self.molecule, self.level = molecule, None if name.lower() in ("gfn2-xtb", "xtb") else parse_level(name, False)
+        self.guess: Any = None
+
+    def _gradient(self, molecule: Molecule) -> tuple[float, Floats]:
+        if self.level is None:
+            try:
+                self.guess = single_point(molecule, self.guess)
+            except RuntimeError as error:
+                raise UnsupportedInput("unconverged", f"GFN2-xTB failed: {error}") from error
+            return float(self.guess["energy"]), self.guess["gradient"]
+        from ..pyscf.build import converge, mean_field, mole
+
+        mf = mean_field(mole(molecule, self.level.basis), self.level, grid=2)
+        energy, self.guess = converge(mf, self.guess), mf.make_rdm1()
+        return energy, mf.nuc_grad_method().kernel()
+
+    def calculate(self, atoms: Atoms, *args: Any) -> None:
+        super().calculate(atoms, *args)
+        energy, gradient = self._gradient(replace(self.molecule, positions=atoms.positions / BOHR))
+        self.results = {"energy": energy * EV, "forces": -gradient * (EV / BOHR)}
+
+
+def _dynamics(atoms: Atoms, settings: Sampling, rng: np.random.Generator) -> Iterator[Floats]:
+    # From a minimum, half of the kinetic energy turns into potential energy, so it starts with twice its share.
+    heat = 2 * BOLTZMANN * EV * settings.temperature
+    atoms.set_momenta(rng.normal(size=(len(atoms), 3)) * np.sqrt(atoms.get_masses()[:, None] * heat))
+    md = Langevin(
+        atoms, _STEP * units.fs, temperature_K=settings.temperature, friction=0.02 / units.fs, fixcm=False, rng=rng
+    )
+    for _ in range(settings.snapshots if len(atoms) > 1 else 0):
+        md.run(max(round(settings.interval / _STEP), 1))
+        yield atoms.positions / BOHR
+
+
+def sample(smiles: str, settings: Sampling) -> list[Frame]:
+    """The optimised structure, the snapshots in which no bond is overstretched, and a complex's scan."""
+    group, stamp = canonical(smiles), zlib.crc32(f"{smiles} {settings.seed}".encode())
+    rng = np.random.default_rng(stamp)
+    molecule = from_smiles(smiles, rng, tries=1)
+    check_traits(molecule.traits)
+    atoms = Atoms(molecule.numbers, molecule.positions * BOHR, calculator=_Engine(molecule, settings.engine))
+    LBFGS(atoms, logfile=None).run(fmax=0.02, steps=300)
+    resting = replace(molecule, positions=atoms.positions / BOHR)
+    first, second, lengths = contacts(resting, BONDED)
+    found = [(resting, {"temperature": "0"})]
+    for positions in _dynamics(atoms, settings, rng):
+        if (ratios(snapshot := replace(molecule, positions=positions), first, second) < _LONGEST_BOND * lengths).all():
+            found.append((snapshot, {"temperature": f"{settings.temperature:g}"}))
+    if "." in group and len(fragments(resting)) > 1:
+        found += [
+            (separated(resting, halves(resting)[1], scale)[0], {"scale": f"{scale:g}"}) for scale in settings.scales
+        ]
+    common = {"kind": "complex" if "." in group else "molecule", "smiles": smiles, "group": group}
+    return [
+        Frame(geometry, {"id": f"{stamp:08x}-{k:04d}", **common, **info}) for k, (geometry, info) in enumerate(found)
+    ]
+
+
+def least_certain(frames: Sequence[Frame], corrector: Corrector, count: int) -> list[Frame]:
+    """The frames whose labels would teach most. Each pick narrows the error bars of frames like it before the next.
+
+    Frames that the model refuses for their elements or charged groups come first.
+    """
+    results = corrector.each([frame.molecule for frame in frames])
+    picks = [
+        k for k, r in enumerate(results) if isinstance(r, UnsupportedInput) and r.code in ("element", "charged_group")
+    ]
+    known = {k: r for k, r in enumerate(results) if not isinstance(r, UnsupportedInput)}
+    spread = np.array([(r.members - r.correction) / np.sqrt(len(r.atomic)) for r in known.values()])
+    noise, places = np.median((spread**2).sum(-1)) if known else 0.0, list(known)
+    for _ in range(min(count - len(picks), len(known))):
+        best = spread[row := int((spread**2).sum(1).argmax())].copy()
+        picks.append(places.pop(row))
+        spread, variance = np.delete(spread, row, axis=0), best @ best + 1e-30
+        spread -= np.outer(spread @ best, best) * (1 - np.sqrt(noise / (noise + variance))) / variance
+    return [frames[k] for k in picks[:count]]

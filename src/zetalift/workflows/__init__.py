@@ -1,0 +1,1 @@
+"""Jobs that combine SCFs, files and the correction. The command line is a thin layer over them."""

@@ -1,0 +1,110 @@
+"""From a file's structures to their lifted energies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from ..checks import Allowances
+from ..checks.traits import check_traits
+from ..correction import Corrector, Result
+from ..errors import UnsupportedInput
+from ..levels import Level, parse_level
+from ..models.model import ModelLike
+from ..molecule import Floats, Molecule
+from ..readers import read
+from ..readers.record import Job, Record
+
+
+class Entry(NamedTuple):
+    """One structure as it was read."""
+
+    file: str
+    frame: int
+    record: Record | UnsupportedInput
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user said beside the files."""
+
+    level: str | None = None
+    charge: int | None = None
+    model: ModelLike = None
+    allow: Allowances = field(default_factory=Allowances)
+    gradient: bool = False
+    integrals: str = "fitted"  # for structure files; an output states its own
+
+
+@dataclass
+class Species:
+    """A structure with its correction and, if there was one, its SCF."""
+
+    molecule: Molecule
+    result: Result
+    job: Job | None = None
+    gradient: Floats | None = None
+    converged: bool | None = None  # of an optimisation
+    frequencies: Floats | None = None  # per cm; an imaginary one is negative
+
+
+Outcome = tuple[str, int, Species | UnsupportedInput]  # with its file and frame
+
+
+def entries(paths: Iterable[str]) -> Iterator[Entry]:
+    for path in paths:
+        if path.lower().endswith(".json"):
+            from ..qcschema_records import read_record
+
+            try:
+                yield Entry(path, 0, read_record(path))
+            except UnsupportedInput as refusal:
+                yield Entry(path, 0, refusal)
+        else:
+            yield from (Entry(path, frame, record) for frame, record in enumerate(read(path)))
+
+
+def molecule_of(record: Record | UnsupportedInput, charge: int | None) -> Molecule:
+    """`charge` serves a record that states none."""
+    if isinstance(record, UnsupportedInput):
+        raise record
+    if charge is not None and record.charge not in (None, charge):
+        raise UnsupportedInput("charge", f"--charge {charge} contradicts the file, which states {record.charge}")
+    if not len(record.numbers):
+        raise UnsupportedInput("format", "the frame has no atoms")
+    return Molecule(record.numbers, record.positions, record.charge or charge or 0, record.traits)
+
+
+def _level(job: Job | None, stated: str | None) -> Level:
+    if job is None:
+        if stated is None:
+            raise UnsupportedInput("level", "a structure file does not say which SCF is meant: pass --level")
+        return parse_level(stated)
+    if stated is not None:
+        level = parse_level(stated, job.level.basis.endswith("-cart"))
+        if level.name != job.level.name or level.dispersion not in (None, job.level.dispersion):
+            found = job.level.name + (f" with {job.level.dispersion}" if job.level.dispersion else "")
+            raise UnsupportedInput("level", f"--level {stated} contradicts the file, which is {found}")
+    return job.level
+
+
+def correct_entries(chunk: Sequence[Entry], settings: Settings, corrector: Corrector | None = None) -> list[Outcome]:
+    """Correct structures and outputs, in order. A `corrector` overrides the level and model."""
+    found: dict[int, Species | UnsupportedInput] = {}
+    ready = []
+    for k, (_, _, record) in enumerate(chunk):
+        try:
+            molecule, job = molecule_of(record, settings.charge), getattr(record, "job", None)
+            check_traits(molecule.traits, settings.allow.gas_phase_correction, settings.allow.ignore_cell)
+            job = None if corrector else job
+            own = corrector or Corrector(_level(job, settings.level), settings.model, settings.allow)
+            own.check(molecule)
+            ready.append(((own.level.name, job.integrals if job else settings.integrals), k, own, molecule, job))
+        except UnsupportedInput as refusal:
+            found[k] = refusal
+    for (_, integrals), group in groupby(sorted(ready, key=lambda item: item[:2]), key=lambda item: item[0]):
+        _, places, correctors, molecules, jobs = zip(*group, strict=True)
+        results = correctors[0].compute(molecules, settings.gradient, False, integrals)
+        for k, molecule, job, result in zip(places, molecules, jobs, results, strict=True):
+            found[k] = Species(molecule, result, job, result.gradient)
+    return [(entry.file, entry.frame, found[k]) for k, entry in enumerate(chunk)]
