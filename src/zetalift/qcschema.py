@@ -7,6 +7,7 @@ import numpy as np
 
 from . import __version__
 from .checks import Allowances
+from .checks.traits import check_traits
 from .correction import Corrector, Result
 from .errors import UnsupportedInput, require
 from .models.model import ModelLike
@@ -24,8 +25,10 @@ def _term(calculation: dict[str, Any], program: str, model: ModelLike, allow: Al
     specification = calculation["specification"]
     if (order := _ORDERS.get(specification["driver"])) is None:
         raise UnsupportedInput("host", f"the driver must be energy, gradient or hessian, not {specification['driver']}")
+    molecule = molecule_of(calculation)
+    check_traits(molecule.traits, allow.gas_phase_correction)
     corrector = _corrector(level_of(specification, program), model, allow)
-    return corrector.step(molecule_of(calculation), order > 0, order > 1, integrals_of(specification, program))
+    return corrector.step(molecule, order > 0, order > 1, integrals_of(specification, program))
 
 
 def lift(

@@ -119,6 +119,15 @@ class Lewis:
         signs = (1, -1) if cation_first else (-1, 1)
         return Site(atom, {sign: name for sign in signs if (name := groups[sign])}, forms)
 
+    def _faces(self, atom: int, other: int) -> bool:
+        """False for a carbon with a clear gap among its bonds that points elsewhere, as where a hydrogen is missing."""
+        if self.z[atom] != 6 or len(self.neighbours[atom]) < 2:
+            return True
+        arms = self.molecule.positions[[other, *self.neighbours[atom]]] - self.molecule.positions[atom]
+        arms /= np.linalg.norm(arms, axis=1, keepdims=True)
+        size = np.linalg.norm(gap := -arms[1:].sum(0))
+        return bool(size < 0.7 or gap @ arms[0] > (0.7 if len(arms) > 3 else 0.3) * size)
+
     def _partial_bonds(self, forms: dict[int, set[int]]) -> list[tuple[float, int, int, int, int]]:
         """Pairs of open valences that a stretched bond could join: ratio, their vertices, and the nearest atoms."""
         atoms = {vertex: {self.atom[v] for v in own if not self.donated[v]} for vertex, own in forms.items()}
@@ -131,7 +140,8 @@ class Lewis:
                 ratio = float(ratios(self.molecule, np.array(a), np.array(b)))
                 limit = 3.0 if 1 in (self.z[a], self.z[b]) else 2.4 if 6 in (self.z[a], self.z[b]) else 1.8
                 shared = self.neighbours[a].keys() & self.neighbours[b].keys()
-                if ratio < limit and all(angle(self.molecule, a, middle, b) < 102 for middle in shared):
+                across = all(angle(self.molecule, a, middle, b) < 102 for middle in shared)
+                if ratio < limit and across and self._faces(a, b) and self._faces(b, a):
                     found.append((ratio, u, v, a, b))
         return sorted(found)
 

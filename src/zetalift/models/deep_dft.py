@@ -48,8 +48,8 @@ def bond_energy(xp: Any, depth: Array, stiffness: Array, reach: Array, distance:
 
 
 def wall_energy(xp: Any, contact: Array, distance: Array) -> Array:
-    """Zero beyond 0.7 of `contact`, the sum of the covalent radii, and unbounded within."""
-    inside = xp.maximum(0.7 * contact / distance - 1, 0.0)
+    """Zero beyond 0.62 of `contact`, the sum of the covalent radii, and unbounded within."""
+    inside = xp.maximum(0.62 * contact / distance - 1, 0.0)
     return 3000 * inside * inside * inside
 
 

@@ -56,7 +56,7 @@ class Batcher:
                 if pair.gradient is not None and recipe.force_weight:
                     self.gradients[k][column] = pair.gradient / BOHR / self.scale[column]
             kin.setdefault((frame.group, frame.molecule.numbers.tobytes()), []).append(k)
-        self.weight /= np.sqrt(self.weight.sum(1, keepdims=True) * self.weight.sum(1).mean() + 1e-30)
+        self.weight /= np.sqrt(self.weight.sum(1, keepdims=True) * self.weight.sum() / max(len(self.frames), 1))
         self.kin = {k: members for members in kin.values() for k in members}
         self.height = np.array([min(frame.energies.values()) for frame in self.frames])
         self.properties = self._standard_properties()
@@ -120,7 +120,7 @@ class Batcher:
                 resting[kin[self.height[kin].argmin()]] = 1
         equilibrium = self._pack((members[:1] for members in self._draw(rng, resting)), widths)
         for step in count():
-            yield next(small if step < 0.05 * steps else equilibrium if step % 2 else full)
+            yield next(small if step < 0.1 * steps else equilibrium if step % 2 else full)
 
     def each_once(self) -> Iterator[Batch]:
         rng = np.random.default_rng(0)

@@ -7,11 +7,11 @@ from typing import Literal
 @dataclass(frozen=True)
 class Recipe:
     epochs: float = 200
-    batch_atoms: int = 104
+    batch_atoms: int = 128
     optimiser: Literal["soap", "adam"] = "soap"
-    rate: float = 0.004
+    rate: float = 0.003
     decay_rate: bool = True  # linearly to zero, after a short warm-up
-    weight_decay: float = 0.01
+    weight_decay: float = 0.02
     patience: int | None = None  # epochs without gain on validation data; the best weights are kept
     loss: Literal["absolute", "squared"] = "absolute"
     energy_weight: float = 1.0

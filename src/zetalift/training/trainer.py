@@ -43,7 +43,7 @@ def _split(frames: Sequence[Frame]) -> dict[str, list[Frame]]:
     parts = by_split(frames)
     groups = sorted({frame.group for frame in parts["train"]}, key=lambda group: (split_of(group), group))
     short = min(8, len(groups) // 6) - len({frame.group for frame in parts["validation"]})
-    if short > 0 and not any("split" in frame.info for frame in parts["validation"]):
+    if short > 0 and not all("split" in frame.info for frame in frames):
         moved = {groups[k] for k in np.random.default_rng(0).permutation(len(groups))[:short]}
         parts["validation"] += [frame for frame in parts["train"] if frame.group in moved]
         parts["train"] = [frame for frame in parts["train"] if frame.group not in moved]
@@ -123,7 +123,7 @@ def train(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
         *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, _groups(training.frames)),
     )
-    sample = np.random.default_rng(0).permutation(len(training.frames))[:6000]
+    sample = np.random.default_rng(0).permutation(len(training.frames))[:3000]
     if start and base.any():
         if not (network.has_own_head and targets.totals):
             _recentre(
@@ -152,12 +152,10 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
-    held_out = [
-        frame
-        for frame, draws in zip(validation.frames, validation.draws, strict=True)
-        if draws > 0.3 / max(recipe.set_size, 1)
-    ]
-    model.sigma = calibrated_sigma(model, held_out or validation.frames or training.frames, targets.scale[:-1])
+    held_out = [frame for frame in validation.frames if "complex" not in frame.info]  # scans would swamp the rest
+    model.sigma = calibrated_sigma(
+        model, held_out or validation.frames or [training.frames[k] for k in sample[:1000]], targets.scale[:-1]
+    )
     model.errors = {"test": measured_errors(model, parts["test"]), "validation": measured_errors(model, held_out)}
     model.provenance = {
         "frames": {part: len(members) for part, members in parts.items()},

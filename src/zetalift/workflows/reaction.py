@@ -15,7 +15,7 @@ from ..units import BOLTZMANN
 from .species import Species
 
 PROTON = "H+"
-_TERM = re.compile(r"(\d+(?:\.\d+)?|\d+/[1-9]\d*)\s*\*?\s*(.+)")
+_TERM = re.compile(r"(\d+/[1-9]\d*|\d+(?:\.\d+)?)\s*\*?\s*(.+)")
 
 
 class Difference(NamedTuple):

@@ -1,0 +1,150 @@
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import WATER, labelled
+
+import zetalift
+from zetalift.data.files import ANI_LEVEL, read_frames, write_frames
+from zetalift.data.frames import Frame, by_split, split_of
+from zetalift.models.deep_dft import DeepDft
+from zetalift.models.multipole import Multipole
+from zetalift.pyscf import lift
+from zetalift.pyscf.build import mole
+from zetalift.training import loop
+from zetalift.training.recipes import RECIPES, Recipe
+from zetalift.training.residuals import residuals
+from zetalift.training.targets import Targets
+from zetalift.training.trainer import train
+from zetalift.units import BOHR, EV
+
+TINY = Multipole(layers=1, channels=8, scalars=16)
+
+
+def small(most=8, elements=(1, 6, 7, 8)):
+    return [
+        f
+        for f in labelled()
+        if len(f.molecule) <= most and set(f.molecule.numbers) <= set(elements) and f.info["kind"] == "gdb"
+    ]
+
+
+def error(model, frames):
+    return np.mean([abs(residual.error) for residual in residuals(model, frames)])
+
+
+def test_the_split_is_fixed_for_good():
+    assert [split_of(group) for group in ("CCO", "PP", "gdb11_s02-0")] == ["train", "validation", "validation"]
+    assert 0.04 < np.mean([split_of(str(k)) == "test" for k in range(2000)]) < 0.1
+
+
+@given(st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "S"]), min_size=1), st.floats(-77, -75))
+def test_a_data_file_keeps_its_frames(tmp_path_factory, text, energy):
+    path = tmp_path_factory.mktemp("data") / "set.xyz.gz"
+    write_frames(
+        path, [Frame(WATER, {"group": text}, {"hf/6-31g*-cart": energy}, {"hf/6-31g*-cart": WATER.positions / 50})]
+    )
+    (frame,) = read_frames(path)
+    assert (frame.group, frame.energies) == (text, pytest.approx({"hf/6-31g*-cart": energy}, abs=1e-8))
+    assert frame.gradients["hf/6-31g*-cart"] == pytest.approx(WATER.positions / 50, abs=1e-6)
+
+
+def test_ani_files_are_read(tmp_path):
+    with h5py.File(tmp_path / "ani.h5", "w") as file:
+        group = file.create_group("set/set-0")
+        group["species"], group["energies"] = np.array(list("OHH"), "S1"), [-76.3, -76.4]
+        group["coordinates"] = [WATER.positions * BOHR] * 2
+    frames = read_frames(tmp_path / "ani.h5")
+    assert [(frame.group, frame.energies[ANI_LEVEL]) for frame in frames] == [("set-0", -76.3), ("set-0", -76.4)]
+    assert frames[0].molecule.positions == pytest.approx(WATER.positions)
+
+
+def test_bad_data_are_errors(tmp_path):
+    write_frames(tmp_path / "ev.xyz", [Frame(WATER, {}, {"hf/sto-3g": -75.0, "hf/cc-pvdz": -76 * EV})])
+    with pytest.raises(zetalift.UnsupportedInput, match="Hartree"):
+        read_frames(tmp_path / "ev.xyz")
+    with pytest.raises(zetalift.UnsupportedInput, match="both sides"):
+        by_split(Frame(WATER, {"split": split}) for split in ("train", "test"))
+    with pytest.raises(zetalift.UnsupportedInput, match="m06/sto-3g"):
+        Targets(small(), ["hf/sto-3g", "m06/sto-3g"], "cc-pv5z")
+
+
+def test_training_learns_and_an_interrupted_run_ends_the_same(tmp_path, monkeypatch):
+    class Interrupted(Exception):
+        pass
+
+    def interrupt(report):
+        if report.epoch > 20:
+            raise Interrupted
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    job = small(), TINY, Recipe(epochs=40, batch_atoms=48, rate=0.01), ["hf/cc-pvdz"]
+    whole = train(*job)
+    with pytest.raises(Interrupted):
+        train(*job, checkpoint=tmp_path / "run", progress=interrupt)
+    epochs = []
+    resumed = train(*job, checkpoint=tmp_path / "run", progress=lambda report: epochs.append(report.epoch))
+    assert (resumed.identifier, min(epochs) > 19) == (whole.identifier, True)
+    constants_alone = replace(whole, members=[whole.members[0] | {"head": 0 * whole.members[0]["head"]}])
+    assert error(whole, small()) < 0.5 * error(constants_alone, small())
+
+
+def test_the_command_trains_the_papers_ensemble_without_forces(cli):
+    write_frames("in.xyz", [Frame(f.molecule, f.info, f.energies) for f in small()])
+    settings = ["--set", "batch_atoms=64", "--set", "patience=10", "--set", "layers=1"]
+    assert (
+        cli(
+            "train",
+            "in.xyz",
+            "--architecture",
+            "bsie-gnn",
+            "--level",
+            "hf/cc-pvdz",
+            "--members",
+            2,
+            *settings,
+            "-o",
+            "m",
+        )[0]
+        == 0
+    )
+    model = zetalift.load_model("m")
+    assert len(zetalift.correct(WATER.numbers, WATER.positions, "hf/cc-pvdz", model=model).members) == 2
+    assert model.provenance["curves"][0][-1][0] < RECIPES["bsie-gnn"].epochs - 100  # it stopped early
+    assert Path("m-loss.png").exists()
+    assert not Path("m.checkpoints").exists()
+
+
+def test_fine_tuning_gives_a_model_for_another_target(cli):
+    levels = {"hf/def2-svp", "hf/cc-pvdz"}
+    frames = [
+        Frame(f.molecule, f.info, {k: f.energies[k] for k in levels}) for f in small() if levels <= f.energies.keys()
+    ]
+    write_frames("in.xyz", frames)
+    assert cli("train", "in.xyz", "--from", "default", "--epochs", 3, "-o", "mine")[0] == 0
+    assert error(zetalift.load_model("mine"), frames) < 0.0006
+    assert lift(mole(WATER, "def2-svp").RHF(), model="mine").correction.target == "hf/cc-pvdz"
+
+
+def test_deep_dft_takes_on_new_elements_faster_than_from_scratch():
+    def totals(frames):
+        best = "hf/cc-pvdz"
+        return [Frame(f.molecule, f.info, {best: f.energies[best]}, {best: f.gradients[best]}) for f in frames]
+
+    network, recipe = (
+        DeepDft(layers=1, width=16),
+        replace(RECIPES["deep-dft"], batch_atoms=64, rate=0.01, curriculum=False),
+    )
+    job = ["hf/none"], "cc-pvdz"
+    hydrocarbons = train(totals(small(14, (1, 6))), network, replace(recipe, epochs=120), *job)
+    mixed = totals([frame for frame in small(14) if np.sum(frame.molecule.numbers == 6) > 3])
+    grown, fresh = (
+        train(mixed, network, replace(recipe, epochs=4, rate=0.004), *job, start=start)
+        for start in (hydrocarbons, None)
+    )
+    assert (hydrocarbons.elements, grown.elements) == ([1, 6], [1, 6, 7, 8])
+    assert error(grown, mixed) < 0.8 * error(fresh, mixed)
