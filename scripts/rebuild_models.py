@@ -48,7 +48,7 @@ def theirs(public):
     for frame in frames:
         frame.info["split"] = "validation" if frame.info["complex"] in S66_VALIDATION else "train"
     alkanes = [f for f in read_frames(public / "bsie-gnn" / "alkanes.xyz") if np.sum(f.molecule.numbers == 6) <= 7]
-    frames += [replace(frame, info=frame.info | {"split": "train"}) for frame in alkanes]
+    frames += [replace(frame, info=frame.info | {"split": "train"}) for frame in alkanes] * 3
     return [replace(f, energies={k: e for k, e in f.energies.items() if "cc-pvqz" not in k}) for f in frames]
 
 
@@ -58,7 +58,7 @@ def pretrained():
 
 def default(public):
     def build(**run):
-        frames, recipe = [*ours(), *theirs(public)], Recipe(epochs=500)
+        frames, recipe = [*ours(), *theirs(public)], Recipe(epochs=540, rate=0.002, weight_decay=0.01)
         levels = trainer.labelled_levels(frames, "cc-pv5z")
         return trainer.train(frames, Multipole(), recipe, levels, "cc-pv5z", "default", pretrained(), **run)
 

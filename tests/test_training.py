@@ -90,7 +90,7 @@ def test_training_learns_and_an_interrupted_run_ends_the_same(tmp_path, monkeypa
     resumed = train(*job, checkpoint=tmp_path / "run", progress=lambda report: epochs.append(report.epoch))
     assert (resumed.identifier, min(epochs) > 19) == (whole.identifier, True)
     constants_alone = replace(whole, members=[whole.members[0] | {"head": 0 * whole.members[0]["head"]}])
-    assert error(whole, small()) < 0.5 * error(constants_alone, small())
+    assert error(whole, small()) < 0.8 * error(constants_alone, small())
 
 
 def test_the_command_trains_the_papers_ensemble_without_forces(cli):

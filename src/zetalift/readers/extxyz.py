@@ -21,6 +21,7 @@ _ATOM = re.compile(r"\s*(?:[^\s\d.+-]\S*|\d+)(?:[\s,]+[-+]?\.?\d\S*){3}")
 _PAIR = re.compile(
     r"""(?<![^\s,;=])([^\s=",;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\{[^}]*\}|\[.*?\](?!\S)|\S*))"""
 )
+_ESCAPE = re.compile(r'\\(["\\])')
 _STATED = re.compile(r"(?:^|[,;|(]\s*|\d\s+)(charge|multiplicity|mult)\s*:\s*([-+]?\d+)(?![.\d])", re.I)
 _CHARGE_AND_MULTIPLICITY = re.compile(r"\s*([-+]?\d)[ \t]+([1-9])\s*")
 _PLAIN = "species:S:1:pos:R:3"
@@ -101,7 +102,7 @@ def _layout(properties: str) -> tuple[int, int, int, dict[str, tuple[str, slice]
 
 
 def _frame(comment: str, rows: list[list[str]], with_arrays: bool = False) -> XyzFrame:
-    info = {key: a or b or c for key, a, b, c in _PAIR.findall(comment)} if "=" in comment else {}
+    info = {key: _ESCAPE.sub(r"\1", a) or b or c for key, a, b, c in _PAIR.findall(comment)} if "=" in comment else {}
     properties = info.get("Properties") or info.get("properties") or ""
     species, x, width, further = _layout(properties if ":" in properties else _PLAIN)
     columns = list(zip(*rows, strict=False))

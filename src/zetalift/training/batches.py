@@ -80,10 +80,12 @@ class Batcher:
         return np.split(values / values.std(0), self.sizes.cumsum()[:-1])
 
     def widths(self) -> list[int]:
-        """The slots an atom of each batch shape: a narrow one, where that saves enough to be worth compiling."""
-        widest = int(self.slots.max())
-        narrow = int(np.quantile(self.slots, 0.7, weights=self.draws, method="inverted_cdf"))
-        return [narrow, widest] if narrow < 0.7 * widest else [widest]
+        """The slots an atom in each batch shape. Narrower shapes pay for their compilation only in a long run."""
+        widths, visits = [int(self.slots.max())], self.recipe.epochs * self.draws.sum()
+        for share in (0.88, 0.6) if visits > 100_000 else ():
+            width = int(np.quantile(self.slots, share, weights=self.draws, method="inverted_cdf"))
+            widths += [width] * (width < 0.8 * widths[-1])
+        return widths[::-1]
 
     def _pack(self, sets: Iterator[list[int]], widths: list[int]) -> Iterator[tuple[Sets, int]]:
         filling: dict[int, Sets] = {width: [] for width in widths}

@@ -29,7 +29,7 @@ require("jax", "train")
 from .loop import Report, fit  # noqa: E402
 from .losses import Objective  # noqa: E402
 
-_LEAST_GROUP_FRAMES = 5  # a charged group seen less often stays outside the domain
+_LEAST_GROUP_FRAMES = 6  # a charged group seen less often stays outside the domain
 
 
 def labelled_levels(frames: Sequence[Frame], target: str) -> list[str]:

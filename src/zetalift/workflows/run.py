@@ -43,7 +43,7 @@ def _gradients(mf: Any) -> Any:
     return gradients
 
 
-def _optimise(mf: Any, most_steps: int, on_step: Any) -> tuple[Any, bool]:
+def optimise(mf: Any, most_steps: int = 150, on_step: Any = None) -> tuple[Any, bool]:
     """The SCF at the optimised geometry, and whether Gaussian's tight thresholds were met."""
     require("geometric", "pyscf")
     from pyscf.geomopt import geometric_solver
@@ -93,7 +93,7 @@ def _run(entry: Entry, settings: RunSettings, on_step: Any) -> Species:
     if settings.optimize or settings.frequencies:
         mf.conv_tol, mf.conv_tol_grad = 1e-10, 3e-6
     if settings.optimize and len(molecule) > 1:
-        mf, converged = _optimise(mf, settings.most_steps, on_step)
+        mf, converged = optimise(mf, settings.most_steps, on_step)
     else:
         converge(mf)
     dispersion = float(mf.scf_summary.get("dispersion", 0.0))
