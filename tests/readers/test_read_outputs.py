@@ -273,3 +273,22 @@ def test_a_damaged_line_never_raises(parse, name, line, keep):
     lines = TEXTS[name].splitlines()
     lines[line % len(lines)] = lines[line % len(lines)][:keep]
     verdict(parse("\n".join(lines)))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("hf_freq", "hf/sto-3g"),
+        ("hf_numerical_freq", "hf/sto-3g"),
+        ("b3lyp", "b3lyp/6-31g*-cart"),
+        ("field", "field"),
+        ("x2c", "relativistic"),
+        ("mp2", "correlated"),
+        ("tddft", "excited_state"),
+    ],
+)
+def test_psi4(name, expected):
+    (record,) = read(str(FIXTURES / f"psi4_{name}.out.gz"))
+    assert verdict(record) == expected
+    if "freq" in name:
+        assert record.job.energy + record.job.free_energy_term == pytest.approx(-74.9548464, abs=1e-7)
