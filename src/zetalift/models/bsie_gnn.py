@@ -1,4 +1,4 @@
-"""The network of Holm, Unzueta, Thompson and Martinez, J. Chem. Theory Comput. 2023, 19, 4474.
+"""The network of Holm, Unzueta, Thompson and Martinez, doi:10.1021/acs.jctc.2c01298.
 
 With its head it has the paper's 19,617 weights. Names follow the authors' weight files.
 """

@@ -70,14 +70,13 @@ class Multipole(LocalNetwork):
         order = np.arange(1.0, self.waves + 1)
         size = xp.asarray(0.8 * (RADII - 0.65))  # brings every kind of bond to about the same place
         gap = length - (size[graph.neighbour_numbers] + size[graph.numbers][:, None]).reshape(-1, 1)
-        waves = xp.cos(xp.matmul(xp.exp(-0.45 * gap), 1.3 * np.pi * order[None])) / order
+        waves = xp.cos(xp.matmul(xp.exp(-0.45 * gap), 1.3 * np.pi * order[None]))
         elements = w["element.sender"][graph.neighbour_numbers] + w["element.receiver"][graph.numbers][:, None]
-        radial = backend.ramp(
-            xp.matmul(waves, w["radial"]) + xp.reshape(elements, (-1, self.channels))
-        )  # [edge, channel]
+        radial = xp.matmul(waves, w["radial"] / order[:, None])  # [edge, channel]; short waves count for less
+        radial = backend.ramp(radial + xp.reshape(elements, radial.shape))
         angular = xp.reshape(harmonics(xp, direction, self.degree), (*graph.mask.shape, -1))  # [receiver, slot, lm]
-        fade = xp.reshape(1 - length * length / self.cutoff**2, graph.mask.shape) * graph.mask
-        incoming = xp.swapaxes(angular * (fade * fade * fade)[..., None], 1, 2)  # [receiver, lm, slot]
+        fade = xp.reshape(1 - length * length / self.cutoff**2, (*graph.mask.shape, 1)) * graph.mask[..., None]
+        incoming = xp.swapaxes(angular * (fade * fade * fade), 1, 2)  # [receiver, lm, slot]
         return radial, incoming, backend.route(angular, graph.outward, graph.inward)
 
     def layer(self, backend: Backend, w: Weights, t: int, graph: Graph, edges: State, own: State, sent: State) -> State:
@@ -107,10 +106,10 @@ class Multipole(LocalNetwork):
         left, right = mix(field, "left"), mix(field, "right")
         product = across(0.5 * from_grid, across(to_grid, left) * across(to_grid, right))
 
-        monopole = np.eye(len(degree), 1)
+        monopole = np.eye(len(degree), 1)  # a product with it is cheaper to differentiate than an index
         hidden = backend.ramp(
             xp.matmul(own[0], w[f"{t}.from_scalars"])
-            + xp.matmul(across(monopole.T, field), w[f"{t}.from_monopole"])[0]
+            + xp.matmul(xp.reshape(across(monopole.T, field), (-1, self.channels)), w[f"{t}.from_monopole"])
             + invariants(left * right, "from_pairs")
             + invariants(product * field, "from_triples")
             + w[f"{t}.bias"],
@@ -121,5 +120,6 @@ class Multipole(LocalNetwork):
 
         gate = xp.matmul(scalars, w[f"{t}.gate"])  # [l, atom, channel]
         gate = across(np.eye(self.degree + 1)[degree], 0.5 + 0.5 * gate / xp.sqrt(1 + gate * gate))
-        multipoles = (field + mix(product, "mix")) * gate + across(monopole, xp.matmul(scalars, w[f"{t}.emit"])[None])
+        emitted = across(monopole, xp.reshape(xp.matmul(scalars, w[f"{t}.emit"]), (1, -1)))
+        multipoles = (field + mix(product, "mix")) * gate + emitted
         return scalars, xp.swapaxes(multipoles, 0, 1)

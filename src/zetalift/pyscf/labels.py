@@ -65,7 +65,7 @@ def label(molecule: Molecule, levels: Sequence[Level], grid: int = 3) -> dict[st
                 mf._numint, mf.grids, mf.small_rho_cutoff = numint, grids[0], 0
                 mf.run(guess, conv_tol=1e-3, conv_tol_grad=3e-3, conv_check=False)  # most of the way, on a tiny grid
                 mf.grids, guess = grids[1], mf.make_rdm1()
-            mf.conv_tol, mf.conv_tol_grad, mf.conv_check = 1e-6, 1e-4, False
+            mf.conv_tol, mf.conv_tol_grad, mf.conv_check = 1e-5, 3e-4, False
             try:
                 energy = converge(mf, guess)
             except UnsupportedInput:
