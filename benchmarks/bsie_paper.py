@@ -39,7 +39,7 @@ def rivals(options):
         return cached(name, lambda **run: trainer.train(frames(), network, recipe, [level], name=name, **run))
 
     paper = replace(RECIPES["bsie-gnn"], epochs=options.epochs)
-    physical = replace(RECIPES["deep-dft"], epochs=60, curriculum=False, set_size=2, upsample=0.08)
+    physical = replace(RECIPES["deep-dft"], epochs=40, curriculum=False, set_size=2, upsample=0.08)
     return {
         "BSIE-GNN architecture": {
             basis: train(f"bsie-gnn-{basis}", BsieGnn(), paper, f"b3lyp/{basis}")

@@ -69,7 +69,7 @@ def run(options):
         table(["Recipe", *header], [[name, *relative_errors(model, test, frames)] for name, model in models.items()])
 
 
-OPTIONS = {"epochs": 6.0, "short_epochs": 0.6, "parts": "full,molecules,losses"}
+OPTIONS = {"epochs": 4.0, "short_epochs": 0.4, "parts": "full,molecules,losses"}
 
 if __name__ == "__main__":
     run(arguments(__doc__, **OPTIONS))

@@ -105,6 +105,7 @@ def surrogate(_public):
     model = cached(
         "surrogate", lambda **run: trainer.train(taught, DeepDft(), recipe, [TOTAL], name="surrogate", **run)
     )
+    model.groups = []  # it saw ion pairs only in passing, in stretched neutral molecules
     model.provenance["training_data"] = (
         f"{len(direct)} neutral B3LYP frames of data/labelled.xyz.gz, lifted by the default model; all other neutral "
         "geometries of data/ are model-labelled, from Hartree-Fock or GFN2-xTB"

@@ -82,6 +82,11 @@ def test_a_second_run_adds_only_what_is_missing(cli, monkeypatch):
     assert_whole(2)
 
 
+def test_labelling_in_place_doubles_nothing(cli):
+    assert cli("label", waters(2), "--level", LEVELS[0], "-o", "in.xyz", "--workers", 1)[0] == 0
+    assert [list(frame.energies) for frame in read_frames("in.xyz")] == [LEVELS[:1]] * 2
+
+
 def test_an_unconverged_scf_is_recorded_and_is_no_label(cli, monkeypatch):
     real = labels.converge
 

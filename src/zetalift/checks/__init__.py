@@ -11,7 +11,7 @@ from ..models.model import Model
 from ..models.network import LocalNetwork
 from ..molecule import Molecule
 from ..units import BOHR
-from .bonds import contacts
+from .bonds import Contacts, contacts
 from .structure import atom_name, charged_groups, check_unit
 from .traits import check_traits
 
@@ -72,6 +72,15 @@ def _check_atoms(model: Model, molecule: Molecule) -> None:
             raise UnsupportedInput("overlap", f"{crowd} atoms overlap within 3 Angstrom: are the coordinates in nm?")
 
 
+def _faulty_though_torn(molecule: Molecule, close: Contacts) -> bool:
+    """Whether a neutral structure shows something that broken bonds would not explain."""
+    try:
+        return any(name == "ammonium" for _, name in charged_groups(molecule, close))  # a zwitterion or a salt
+    except UnsupportedInput as refusal:
+        stripped = refusal.code == "missing_hydrogens" and 1 not in molecule.numbers and len(molecule) > 2
+        return stripped or (refusal.code == "flat" and len(molecule) > 5)
+
+
 def check_molecule(model: Model, molecule: Molecule, allow: Allowances, dissociated: bool = False) -> None:
     """Raise `UnsupportedInput` unless the model covers the molecule. `dissociated` permits any broken bonds."""
     check_traits(molecule.traits, allow.gas_phase_correction, allow.ignore_cell)
@@ -86,12 +95,7 @@ def check_molecule(model: Model, molecule: Molecule, allow: Allowances, dissocia
         raise UnsupportedInput(
             "overlap", f"{atom_name(molecule, a)} and {atom_name(molecule, b)} overlap: {distance:.3f} Angstrom apart"
         )
-    if allow.structure_check:
-        try:
-            charged_groups(molecule, close, model.groups)
-        except UnsupportedInput as refusal:
-            stripped = refusal.code == "missing_hydrogens" and 1 not in molecule.numbers and len(molecule) > 2
-            if not dissociated or molecule.charge or stripped or (refusal.code == "flat" and len(molecule) > 5):
-                raise
+    if allow.structure_check and (molecule.charge or not dissociated or _faulty_though_torn(molecule, close)):
+        charged_groups(molecule, close, model.groups)
     if (molecule.numbers.sum() - molecule.charge) % 2:
         check_traits({"open_shell": f"charge {molecule.charge} leaves an odd number of electrons"})

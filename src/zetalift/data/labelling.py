@@ -81,7 +81,13 @@ class Labelling:
             check_frame(frame)
         self.output, self.parts = Path(output), Path(f"{output}.parts")
         stored = read_frames(*([self.output] if self.output.exists() else []), *sorted(self.parts.glob("*.xyz")))
-        self.frames = {_key(frame): frame for frame in stored}
+        # When a file is labelled in place, its frames may have gained their ids since they were stored.
+        nameless = {_key(replace(frame, info={})): frame.energies.keys() for frame in frames if "id" in frame.info}
+        self.frames = {
+            _key(frame): frame
+            for frame in stored
+            if not (_key(frame) in nameless and frame.energies.keys() <= nameless[_key(frame)])
+        }
         self.wanted = list(dict.fromkeys(map(_key, frames)))
         for frame in frames:
             have = self.frames.setdefault(_key(frame), frame)
