@@ -151,7 +151,7 @@ def run(options):
     torn_molecules()
     unseen = sorted({frame.group: frame for frame in gdb}.values(), key=lambda frame: len(frame.molecule))
     interpretation([optimised_in_pyscf(frame.group) for frame in unseen[:8]])
-    dynamics([frame.molecule for frame in unseen[:20]], options.picoseconds)
+    dynamics([frame.molecule for frame in unseen if len(frame.molecule) > 3][:20], options.picoseconds)
     if options.parts != "none":
         surrogate_ani.run(options)
 
