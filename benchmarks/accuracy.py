@@ -11,7 +11,7 @@ from zetalift.data.files import read_frames
 from zetalift.models import engine
 from zetalift.models.model import load_model
 from zetalift.training.evaluation import interactions
-from zetalift.training.residuals import residuals
+from zetalift.training.residuals import covered, residuals
 from zetalift.units import BOHR, KCAL
 
 LEVEL = "b3lyp/cc-pvdz"
@@ -74,6 +74,7 @@ def reactions(public, model, extra):
 def run(options):
     ours, theirs, public = load_model(options.model), published(options.public), options.public
     test = [frame for frame in read_frames(DATA / "labelled.xyz.gz") if frame.split == "test"]
+    test = covered(ours, test)
     gdb = [frame for frame in test if frame.info["kind"] == "gdb"]
     rows = []
     for level, other in (

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..checks.structure import charged_groups
 from ..data.frames import Frame
+from ..errors import UnsupportedInput
 from ..levels import NO_BASIS
 from ..models import engine
 from ..models.model import Model
@@ -27,8 +29,21 @@ def pooled_features(model: Model, frames: Sequence[Frame]) -> Floats:
     return np.array([values.pooled for batch in batches for values in engine.evaluate(model, batch, model.columns[0])])
 
 
+def covered(model: Model, frames: Sequence[Frame]) -> list[Frame]:
+    """The frames whose elements and charged groups the model knows, which are those that it would answer for."""
+
+    def known(frame: Frame) -> bool:
+        try:
+            charged_groups(frame.molecule, known=model.groups)
+        except UnsupportedInput as refusal:
+            return refusal.code != "charged_group"
+        return True
+
+    return [frame for frame in frames if set(frame.molecule.numbers) <= set(model.elements) and known(frame)]
+
+
 def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
-    frames = [frame for frame in frames if set(frame.molecule.numbers) <= set(model.elements)]
+    frames = covered(model, frames)
     target = next(iter(model.levels.values())).split("/")[1]
     totals = any(level.endswith(f"/{NO_BASIS}") for level in model.levels)
     heads, found = np.array([np.vstack([w["head"], model.constants]) for w in model.members]), []

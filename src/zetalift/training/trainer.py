@@ -22,7 +22,7 @@ from ..units import EV, KCAL
 from .batches import Batcher
 from .calibration import calibrated_sigma, posterior_spread
 from .recipes import Recipe
-from .residuals import pooled_features, residuals
+from .residuals import covered, pooled_features, residuals
 from .targets import Targets, label_pairs
 
 require("jax", "train")
@@ -152,15 +152,15 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
-    held_out = [frame for frame in validation.frames if "complex" not in frame.info]  # scans would swamp the rest
-    model.sigma = calibrated_sigma(
-        model, held_out or validation.frames or [training.frames[k] for k in sample[:1000]], targets.scale[:-1]
-    )
+    usable = covered(model, validation.frames)
+    held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
+    fallback = [training.frames[k] for k in sample[:1000]]
+    model.sigma = calibrated_sigma(model, held_out or fallback, targets.scale[:-1])
     model.errors = {"test": measured_errors(model, parts["test"]), "validation": measured_errors(model, held_out)}
     model.provenance = {
         "frames": {part: len(members) for part, members in parts.items()},
         "started_from": start.identifier if start else None,
-        "calibrated_on": "validation" if validation.frames else "train",
+        "calibrated_on": "validation" if held_out else "train",
         "recipe": asdict(recipe),
         "curves": curves,
     }
