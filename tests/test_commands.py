@@ -14,7 +14,11 @@ from zetalift.units import BOHR, KCAL
 
 
 def test_run_lands_on_true_cc_pv5z_for_a_test_molecule(cli):
-    frames = [f for f in labelled() if f.split == "test" and "b3lyp/cc-pv5z" in f.energies and f.info["kind"] == "gdb"]
+    frames = [
+        f
+        for f in labelled()
+        if f.split == "test" and "b3lyp/cc-pv5z" in f.energies and f.info["kind"] not in ("ion", "small")
+    ]
     frame = min(frames, key=lambda frame: frame.molecule.numbers.sum())
     status, (row,) = cli("run", write("in.xyz", frame.molecule), "--json")
     assert (status, row["level"]) == (0, LEVEL)

@@ -63,7 +63,7 @@ def test_an_unknown_element_is_named_with_the_known_ones():
         (Molecule(WATER.numbers, WATER.positions, 2), "charge"),
         (Molecule(built("CC(=O)[O-]").numbers, built("CC(=O)[O-]").positions, 1), "charge"),
         (without(built("CC"), [7]), "open_shell"),
-        (without(built("CC(C)CO"), [5, 14]), "missing_hydrogens"),
+        (without(built("CC(C)CO"), [5, 9]), "missing_hydrogens"),
         (angstrom([6, 1, 1, 1, 1], [[0, 0, 0], [1.1, 0, 0], [-1.1, 0, 0], [0, 1.1, 0], [0, -1.1, 0]]), "flat"),
         (angstrom([1], [[0, 0, 0]], -1), "charged_group"),
     ],
@@ -121,7 +121,7 @@ def test_charged_groups_are_named(text, groups):
 
 
 def test_the_structure_check_can_be_skipped_but_not_the_rest():
-    assert code(without(built("CC(C)CO"), [5, 14]), structure_check=False) is None
+    assert code(without(built("CC(C)CO"), [5, 9]), structure_check=False) is None
     assert code(without(built("CC"), [7]), structure_check=False) == "open_shell"
     assert code(moved(WATER, WATER.positions[[0, 1, 1]]), structure_check=False) == "overlap"
 

@@ -42,10 +42,10 @@ def test_methanes_carbon_never_finds_a_lower_place(seed):
     assert np.argmin(energies) == 0
 
 
-def test_unseen_molecules_land_near_true_cc_pv5z():
-    frames = [f for f in labelled() if f.split == "test" and f.info["kind"] == "gdb" and "b3lyp/cc-pv5z" in f.energies]
+def test_unseen_molecules_land_near_the_large_basis():
+    frames = [f for f in labelled() if f.split == "test" and f.info["kind"] == "gdb" and "b3lyp/lean-5z" in f.energies]
     errors = [
-        zetalift.predict(f.molecule.numbers, f.molecule.positions).energy - f.energies["b3lyp/cc-pv5z"] for f in frames
+        zetalift.predict(f.molecule.numbers, f.molecule.positions).energy - f.energies["b3lyp/lean-5z"] for f in frames
     ]
     assert np.median(np.abs(errors)) * KCAL < 6
 

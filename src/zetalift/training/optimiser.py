@@ -1,7 +1,7 @@
 """Adam, and SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of each matrix's gradient statistics."""
 
-import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ..models.graph import Array
 from ..models.network import Weights
@@ -47,12 +47,15 @@ def update(
     return new_w, new_state
 
 
-@jax.jit
 def refresh(state: State) -> State:
-    """Recompute the eigenbases, and carry the second moments over to them."""
+    """Recompute the eigenbases, and carry the second moments over to them.
+
+    This runs in NumPy, off XLA's thread pool, which many eigensolvers at once could exhaust on a small machine.
+    """
     state = {name: dict(own) for name, own in state.items()}
     for own in (own for own in state.values() if "left" in own):
-        left, right = jnp.linalg.eigh(own["left"])[1], jnp.linalg.eigh(own["right"])[1]
-        own["square"] = (left.mT @ own["left_basis"]) ** 2 @ own["square"] @ (own["right_basis"].mT @ right) ** 2
-        own["left_basis"], own["right_basis"] = left, right
+        old = {key: np.asarray(value) for key, value in own.items()}
+        left, right = np.linalg.eigh(old["left"])[1], np.linalg.eigh(old["right"])[1]
+        square = (left.mT @ old["left_basis"]) ** 2 @ old["square"] @ (old["right_basis"].mT @ right) ** 2
+        own |= {"square": jnp.asarray(square), "left_basis": jnp.asarray(left), "right_basis": jnp.asarray(right)}
     return state

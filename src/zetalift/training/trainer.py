@@ -73,10 +73,17 @@ def _base_head(network: Network, targets: Targets, start: Model | None) -> Float
 
 
 def _recentre(model: Model, targets: Targets, frames: Sequence[Frame]) -> None:
-    """Make the constants absorb what the starting head already predicts for each element."""
+    """Fit the constants again, to what the starting head leaves of the labels."""
     pooled = pooled_features(model, frames)[:, 0]
-    features, counts = pooled[:, :-ROWS], pooled[:, -ROWS:]
-    targets.constants[:, :-1] -= np.linalg.lstsq(counts, features @ model.members[0]["head"], rcond=None)[0]
+    predicted = np.pad(pooled[:, :-ROWS] @ model.members[0]["head"], ((0, 0), (0, 1)))
+    rows: dict[int, list[Floats]] = {}
+    for frame, counts, own in zip(frames, pooled[:, -ROWS:], predicted, strict=True):
+        for pair in targets.pairs(frame):
+            column = targets.index(pair.level)
+            left = targets.remainder(counts, pair) - own[column] + own[targets.index(pair.reference)]
+            rows.setdefault(column, []).append(np.append(counts, left))
+    for column, table in rows.items():
+        targets.constants[:, column] += np.linalg.lstsq(np.array(table)[:, :-1], np.array(table)[:, -1], rcond=None)[0]
 
 
 def _groups(frames: Sequence[Frame]) -> list[str]:
