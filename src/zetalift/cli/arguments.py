@@ -117,10 +117,18 @@ def _energy_commands(add: Callable[..., Parser]) -> None:
     )
     reaction.add_argument("--optimize", action="store_true", help="optimise structure files first")
     reaction.add_argument("--frequencies", action="store_true", help="add enthalpies and free energies for them")
+    reaction.add_argument("-o", "--output", type=_output, help="an XYZ file for the ranked conformers, lowest first")
     _molecules(reaction, f"for structure files, {_SCF_LEVEL}")
     _workers(reaction)
 
-    scan = add("scan", "reaction.scan", "raw, counterpoise and lifted interaction curves of a complex")
+    conformers = add("conformers", "conformers.conformers", "low-energy structures of a molecule or a complex")
+    conformers.add_argument("smiles", metavar="SMILES", help="with its stereochemistry; A.B is a complex")
+    conformers.add_argument("--count", "-n", type=_positive(int), default=10, help="the most to keep (default: 10)")
+    conformers.add_argument("--seed", type=int, default=0)
+    conformers.add_argument("-o", "--output", type=_output, required=True, help="an XYZ file, for `zetalift reaction`")
+    _workers(conformers)
+
+    scan = add("scan", "scan.scan", "raw, counterpoise and lifted interaction curves of a complex")
     scan.add_argument("file", metavar="FILE")
     scan.add_argument("--fragment", type=atom_numbers, help="the atoms to move, as 4-6,9 (default: the last molecule)")
     scan.add_argument("--fragment-charge", type=int, help="default: read from its structure")
@@ -129,7 +137,7 @@ def _energy_commands(add: Callable[..., Parser]) -> None:
     scan.add_argument("--plot", "-o", type=_output, help="the picture (default: the file's name with -scan.png)")
     _molecules(scan, _SCF_LEVEL)
 
-    extrapolate = add("extrapolate", "reaction.extrapolate", "Feller's three-point extrapolation")
+    extrapolate = add("extrapolate", "extrapolate.extrapolate", "Feller's three-point extrapolation")
     extrapolate.add_argument(
         "items",
         nargs="+",

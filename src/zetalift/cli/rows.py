@@ -12,6 +12,12 @@ from ..units import PER_HARTREE
 from ..workflows.species import Outcome
 from .tables import Column, Row, Table, refusal_row
 
+DIFFERENCES = [
+    Column("uncorrected_hartree", "uncorrected"),
+    Column("energy_hartree", "lifted"),
+    Column("uncertainty_hartree", "+/-"),
+]
+
 
 def common_settings(arguments: Namespace) -> dict[str, Any]:
     return {

@@ -17,6 +17,7 @@ from ..workflows.run import RunSettings, run_entry
 from ..workflows.species import Entry, Outcome, Species, entries
 from .progress import Progress
 from .rows import common_settings, energy_table, notes_of, row_of
+from .tables import Row
 
 
 def _from_smiles(smiles: str) -> Entry:
@@ -28,6 +29,30 @@ def _from_smiles(smiles: str) -> Entry:
     except UnsupportedInput as refusal:
         return Entry(smiles, 0, refusal)
     return Entry(smiles, 0, Record(molecule.numbers, molecule.positions, molecule.charge, molecule.traits))
+
+
+class Geometries:
+    """Where final geometries go. The result of a long optimisation is never dropped."""
+
+    def __init__(self, arguments: Namespace, output: str | None, inputs: Sequence[str]) -> None:
+        self.output, self.optimised, self.mode = output, arguments.optimize, "w"
+        if output and os.path.exists(output) and any(os.path.exists(f) and os.path.samefile(f, output) for f in inputs):
+            arguments.usage_error(f"{output} is an input too, and would be overwritten")
+
+    def keep(self, outcome: Outcome, row: Row) -> list[str]:
+        """Write the geometry to the file. With none, an optimised one goes into `row` and the returned notes."""
+        if not isinstance(species := outcome[2], Species) or not (self.output or self.optimised):
+            return []
+        own = row_of(outcome)
+        info = {key: str(own[key]) for key in ("file", "frame", "level", "target", "converged") if key in own}
+        text = frame_text(Frame(species.molecule, info | {"lifted_energy_hartree": f"{own['energy_hartree']:.8f}"}))
+        if not self.output:
+            row["positions_bohr"] = species.molecule.positions.tolist()
+            return ["geometry (Angstrom):", *text.splitlines()[2:]]
+        with open(self.output, self.mode, encoding="utf-8") as file:
+            file.write(text)
+        self.mode = "a"
+        return []
 
 
 def run_all(arguments: Namespace, todo: Sequence[Entry], settings: RunSettings) -> Iterator[Outcome]:
@@ -55,31 +80,15 @@ def run(arguments: Namespace) -> int:
     load_model(arguments.model)
     todo = [*entries(arguments.files), *map(_from_smiles, arguments.smiles)]
     output = arguments.output
-    if (
-        output
-        and os.path.exists(output)
-        and any(os.path.exists(f) and os.path.samefile(f, output) for f in arguments.files)
-    ):
-        arguments.usage_error(f"{output} is an input too, and would be overwritten")
     if arguments.shard:
         todo, output = todo[arguments.shard[0] :: arguments.shard[1]], output and shard_name(output, arguments.shard)
     options = {"optimize": arguments.optimize, "frequencies": arguments.frequencies, "most_steps": arguments.max_steps}
-    table, mode = energy_table(arguments, [*arguments.files, *arguments.smiles]), "w"
+    geometries = Geometries(arguments, output, arguments.files)
+    table = energy_table(arguments, [*arguments.files, *arguments.smiles])
     for outcome in run_all(arguments, todo, RunSettings(**common_settings(arguments), **options)):
-        row, species = row_of(outcome), outcome[2]
+        row = row_of(outcome)
         table.refused |= row.get("converged") is False
-        notes = list(notes_of(row, arguments.unit))
-        if isinstance(species, Species) and (output or arguments.optimize):
-            info = {key: str(row[key]) for key in ("file", "frame", "level", "target", "converged") if key in row}
-            text = frame_text(Frame(species.molecule, info | {"lifted_energy_hartree": f"{row['energy_hartree']:.8f}"}))
-            if output:
-                with open(output, mode, encoding="utf-8") as file:
-                    file.write(text)
-                mode = "a"
-            else:  # the result of a long optimisation is never dropped
-                row["positions_bohr"] = species.molecule.positions.tolist()
-                notes += ["geometry (Angstrom):", *text.splitlines()[2:]]
-        table.write(row, notes)
+        table.write(row, [*notes_of(row, arguments.unit), *geometries.keep(outcome, row)])
         sys.stdout.flush()
     return table.status
 

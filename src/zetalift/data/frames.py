@@ -19,7 +19,7 @@ class Frame:
     info: dict[str, str] = field(default_factory=dict)
     energies: dict[str, float] = field(default_factory=dict)
     gradients: dict[str, Floats] = field(default_factory=dict)
-    properties: Floats | None = None  # [atom, property], extra per-atom targets for pretraining
+    properties: Floats | None = None  # [atom, property], further per-atom targets, of which the first is the charge
 
     @property
     def group(self) -> str:

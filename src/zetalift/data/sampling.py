@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,19 +10,16 @@ from ..checks.bonds import BONDED, contacts, fragments, ratios
 from ..checks.traits import check_traits
 from ..correction import Corrector
 from ..errors import UnsupportedInput, require
-from ..levels import parse_level
-from ..molecule import Floats, Molecule
+from ..molecule import Floats
 from ..units import BOHR, BOLTZMANN, EV
 from ..workflows.scan import halves, separated
 from .frames import Frame
+from .relaxation import relax
 from .smiles import canonical, from_smiles
-from .xtb import single_point
 
 require("ase", "sample")
 from ase import Atoms, units  # noqa: E402
-from ase.calculators.calculator import Calculator  # noqa: E402
 from ase.md.langevin import Langevin  # noqa: E402
-from ase.optimize import LBFGS  # noqa: E402
 
 _STEP = 0.5  # fs
 _LONGEST_BOND = 1.3  # times its length at equilibrium
@@ -37,33 +33,6 @@ class Sampling:
     engine: str = "gfn2-xtb"  # or a PySCF level
     scales: Sequence[float] = ()  # of the closest contact, for a complex's separation scan
     seed: int = 0
-
-
-class _Engine(Calculator):
-    implemented_properties = ("energy", "forces")
-
-    def __init__(self, molecule: Molecule, name: str) -> None:
-        super().__init__()
-        self.molecule, self.level = molecule, None if name.lower() in ("gfn2-xtb", "xtb") else parse_level(name, False)
-        self.guess: Any = None
-
-    def _gradient(self, molecule: Molecule) -> tuple[float, Floats]:
-        if self.level is None:
-            try:
-                self.guess = single_point(molecule, self.guess)
-            except RuntimeError as error:
-                raise UnsupportedInput("unconverged", f"GFN2-xTB failed: {error}") from error
-            return float(self.guess["energy"]), self.guess["gradient"]
-        from ..pyscf.build import converge, mean_field, mole
-
-        mf = mean_field(mole(molecule, self.level.basis), self.level, grid=2)
-        energy, self.guess = converge(mf, self.guess), mf.make_rdm1()
-        return energy, mf.nuc_grad_method().kernel()
-
-    def calculate(self, atoms: Atoms, *args: Any) -> None:
-        super().calculate(atoms, *args)
-        energy, gradient = self._gradient(replace(self.molecule, positions=atoms.positions / BOHR))
-        self.results = {"energy": energy * EV, "forces": -gradient * (EV / BOHR)}
 
 
 def _dynamics(atoms: Atoms, settings: Sampling, rng: np.random.Generator) -> Iterator[Floats]:
@@ -84,9 +53,7 @@ def sample(smiles: str, settings: Sampling) -> list[Frame]:
     rng = np.random.default_rng(stamp)
     molecule = from_smiles(smiles, rng, tries=1)
     check_traits(molecule.traits)
-    atoms = Atoms(molecule.numbers, molecule.positions * BOHR, calculator=_Engine(molecule, settings.engine))
-    LBFGS(atoms, logfile=None).run(fmax=0.02, steps=300)
-    resting = replace(molecule, positions=atoms.positions / BOHR)
+    resting, atoms = relax(molecule, settings.engine)
     first, second, lengths = contacts(resting, BONDED)
     found = [(resting, {"temperature": "0"})]
     for positions in _dynamics(atoms, settings, rng):

@@ -1,5 +1,6 @@
 """3D structures from SMILES, through RDKit."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,30 @@ def canonical(smiles: str) -> str:
     return require("rdkit.Chem", "sample").MolToSmiles(_parse(smiles), isomericSmiles=False)
 
 
-def _conformer(mol: Any, rng: np.random.Generator, tries: int) -> Floats:
-    """The lowest of several conformers under MMFF, in Angstrom."""
+def check_stereochemistry(smiles: str) -> None:
+    """Refuse a SMILES that fits several diastereomers. Mirror images have one energy, so they may stay open."""
+    chem, tools = require("rdkit.Chem", "sample"), require("rdkit.Chem.EnumerateStereoisomers", "sample")
+    options, found = tools.StereoEnumerationOptions(tryEmbedding=True, maxIsomers=3), set()
+    with require("rdkit.rdBase", "sample").BlockLogs():
+        for isomer in map(chem.MolToSmiles, tools.EnumerateStereoisomers(_parse(smiles), options)):
+            found.add(min(isomer, chem.CanonSmiles(isomer.replace("@", "@@").replace("@@@@", "@"))))
+    if len(found) > 1:
+        raise UnsupportedInput(
+            "stereochemistry", f"the SMILES fits several diastereomers, such as {' and '.join(sorted(found)[:2])}"
+        )
+
+
+def _minimised(mol: Any) -> list[tuple[float, Floats]]:
+    """Each conformer at its MMFF minimum, lowest first, in kcal/mol and Angstrom."""
+    with require("rdkit.rdBase", "sample").BlockLogs():
+        results = require("rdkit.Chem.AllChem", "sample").MMFFOptimizeMoleculeConfs(
+            mol, maxIters=2000, ignoreInterfragInteractions=False
+        )
+    found = [(energy, c.GetPositions()) for (_, energy), c in zip(results, mol.GetConformers(), strict=True)]
+    return sorted(found, key=lambda item: item[0])
+
+
+def _embedded(mol: Any, rng: np.random.Generator, tries: int) -> list[tuple[float, Floats]]:
     tools = require("rdkit.Chem.AllChem", "sample")
     with require("rdkit.rdBase", "sample").BlockLogs():
         seed = int(rng.integers(1, 2**20))
@@ -36,8 +59,7 @@ def _conformer(mol: Any, rng: np.random.Generator, tries: int) -> Floats:
         )
         if not found:
             raise UnsupportedInput("format", "RDKit found no 3D structure for this SMILES")
-        energies = [energy for _, energy in tools.MMFFOptimizeMoleculeConfs(mol, maxIters=2000)]
-    return mol.GetConformer(int(np.argmin(energies))).GetPositions()
+    return _minimised(mol)
 
 
 def _dock(fixed: Floats, fixed_radii: Floats, free: Floats, radii: Floats, rng: np.random.Generator) -> Floats:
@@ -51,21 +73,49 @@ def _dock(fixed: Floats, fixed_radii: Floats, free: Floats, radii: Floats, rng: 
     return free + direction * np.where(depth > 0, along + np.sqrt(abs(depth)), 0).max()
 
 
-def from_smiles(smiles: str, rng: np.random.Generator | None = None, tries: int = 8) -> Molecule:
-    """A 3D structure with its hydrogens. The molecules of a complex, `A.B`, are set in contact."""
-    chem, rng = require("rdkit.Chem", "sample"), rng or np.random.default_rng(0)
+def _in_contact(parts: Sequence[Any], shapes: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    radii = [RADII[[atom.GetAtomicNum() for atom in part.GetAtoms()]] for part in parts]
+    positions = shapes[0]
+    for k in range(1, len(parts)):
+        positions = np.vstack([positions, _dock(positions, np.concatenate(radii[:k]), shapes[k], radii[k], rng)])
+    return positions
+
+
+def _parts(smiles: str) -> tuple[Any, Sequence[Any]]:
+    """All the atoms, hydrogens included, a molecule after another; and each molecule."""
+    chem = require("rdkit.Chem", "sample")
     whole = chem.AddHs(_parse(smiles))
     if whole.GetNumAtoms() > MOST_ATOMS:
         raise UnsupportedInput("limit", f"the SMILES has more than {MOST_ATOMS} atoms")
-    numbers, positions = np.zeros(0, np.intp), np.zeros((0, 3))
-    for part in chem.GetMolFrags(whole, asMols=True):
-        own, xyz = np.array([atom.GetAtomicNum() for atom in part.GetAtoms()]), _conformer(part, rng, tries)
-        xyz = _dock(positions, RADII[numbers], xyz, RADII[own], rng) if len(numbers) else xyz
-        numbers, positions = np.concatenate([numbers, own]), np.vstack([positions, xyz])
-    radical = any(atom.GetNumRadicalElectrons() for atom in whole.GetAtoms())
+    order = [atom for part in chem.GetMolFrags(whole) for atom in part]
+    return chem.RenumberAtoms(whole, order), chem.GetMolFrags(whole, asMols=True)
+
+
+def _molecule(mol: Any, positions: Floats) -> Molecule:
+    atoms = list(mol.GetAtoms())
     return Molecule(
-        numbers,
+        np.array([atom.GetAtomicNum() for atom in atoms], np.intp),
         positions / BOHR,
-        chem.GetFormalCharge(whole),
-        {"open_shell": "the SMILES is a radical"} if radical else {},
+        sum(atom.GetFormalCharge() for atom in atoms),
+        {"open_shell": "the SMILES is a radical"} if any(atom.GetNumRadicalElectrons() for atom in atoms) else {},
     )
+
+
+def from_smiles(smiles: str, rng: np.random.Generator | None = None, tries: int = 8) -> Molecule:
+    """The lowest of `tries` MMFF conformers, with its hydrogens. The molecules of `A.B` are set in contact."""
+    (whole, parts), rng = _parts(smiles), rng or np.random.default_rng(0)
+    return _molecule(whole, _in_contact(parts, [_embedded(part, rng, tries)[0][1] for part in parts], rng))
+
+
+def mmff_minima(smiles: str, rng: np.random.Generator, tries: int) -> list[tuple[float, Molecule]]:
+    """Structures from `tries` random starts, with their energies in kcal/mol, lowest first. Many are repeats."""
+    whole, parts = _parts(smiles)
+    found, *others = pools = [_embedded(part, rng, tries) for part in parts]
+    if others:
+        for _ in range(tries):
+            shapes = [pool[int(len(pool) * rng.random() ** 4)][1] for pool in pools]  # mostly the low ones
+            pose = require("rdkit.Chem", "sample").Conformer(whole.GetNumAtoms())
+            pose.SetPositions(_in_contact(parts, shapes, rng))
+            whole.AddConformer(pose, assignId=True)
+        found = _minimised(whole)
+    return [(energy, _molecule(whole, positions)) for energy, positions in found]

@@ -180,6 +180,9 @@ class DeepDft(Network):
         t = self.terms(backend, w, graph, vectors)
         return (t.self_energy + 0.5 * backend.xp.sum(t.coulomb + t.bond + t.wall, axis=1))[:, None]
 
+    def charges(self, backend: Backend, w: Weights, graph: Graph, vectors: Array) -> Array:
+        return self.terms(backend, w, graph, vectors).charge
+
     def penalty(self, backend: Backend, w: Weights, graph: Graph, vectors: Array) -> Array:
         """The paper's rules: no tiny equilibrium distances, bounded charges, and exponents near 6."""
         xp, t = backend.xp, self.terms(backend, w, graph, vectors)

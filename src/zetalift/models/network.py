@@ -51,6 +51,10 @@ class Network(ABC):
         """A training loss on unphysical internal values."""
         return 0.0
 
+    def charges(self, backend: Backend, w: Weights, graph: Graph, vectors: Array) -> Array | None:
+        """[atom], where the architecture has atomic charges of its own."""
+        return None
+
 
 @dataclass(frozen=True)
 class LocalNetwork(Network):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.frames import Frame
-from ..elements import ROWS
 from ..models.graph import Array, Graph, join
 from ..neighbours import pairs
 from ..units import BOHR
@@ -59,7 +58,8 @@ class Batcher:
         self.weight /= np.sqrt(self.weight.sum(1, keepdims=True) * self.weight.sum() / max(len(self.frames), 1))
         self.kin = {k: members for members in kin.values() for k in members}
         self.height = np.array([min(frame.energies.values()) for frame in self.frames])
-        self.properties = self._standard_properties()
+        given = [frame.properties for frame in self.frames if frame.properties is not None]
+        self.properties = given if len(given) == len(self.frames) else [np.zeros((size, 0)) for size in self.sizes]
 
         scans = np.array(["complex" in frame.info for frame in self.frames], dtype=bool)
         self.draws = np.ones(len(self.frames))  # the expected times that each frame is drawn in an epoch
@@ -69,15 +69,6 @@ class Batcher:
         self.draws /= self.set_sizes
         self.atoms = int(max(recipe.batch_atoms, (self.sizes * self.set_sizes).max(initial=0)))
         self.most_frames = max(int(self.atoms // (0.6 * np.median(self.sizes))), recipe.set_size) if self.frames else 1
-
-    def _standard_properties(self) -> list[Array]:
-        """Each per-atom property, less its element's mean and over its spread."""
-        if not self.frames or any(frame.properties is None for frame in self.frames):
-            return [np.zeros((size, 0)) for size in self.sizes]
-        values = np.concatenate([np.asarray(frame.properties) for frame in self.frames])
-        element = np.eye(ROWS)[np.concatenate([frame.molecule.numbers for frame in self.frames])]
-        values -= element @ (element.T @ values / np.maximum(element.sum(0), 1)[:, None])
-        return np.split(values / values.std(0), self.sizes.cumsum()[:-1])
 
     def widths(self) -> list[int]:
         """The slots an atom in each batch shape. Narrower shapes pay for their compilation only in a long run."""

@@ -18,6 +18,7 @@ _route.defvjp(
     lambda tables, cotangent: (_route(cotangent, tables[1], tables[0]), None, None),
 )
 JAX = Backend(jnp, _route, partial(ramp, jnp))
+_CHARGE_WEIGHT = 0.5  # for each e
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,9 @@ class Objective:
             errors = self._size(jnp.sqrt(((gradient - batch.gradient) ** 2).mean(1) + 1e-12))
             loss += recipe.force_weight * batch.gradient_weight @ errors / batch.owner.sum()
         if batch.properties.shape[1]:
-            errors = self._size(features @ w["property_head"] - batch.properties).mean(1)
+            if (charges := self.network.charges(JAX, w, batch.graph, batch.vectors)) is None:
+                errors = self._size(features @ w["property_head"] - batch.properties).mean(1)
+            else:
+                errors = _CHARGE_WEIGHT * self._size(charges - batch.properties[:, 0])
             loss += batch.owner.sum(0) @ errors / batch.owner.sum()
         return loss

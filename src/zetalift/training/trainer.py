@@ -94,6 +94,20 @@ def _groups(frames: Sequence[Frame]) -> list[str]:
     return sorted(name for name, count in seen.items() if count >= _LEAST_GROUP_FRAMES)
 
 
+def _teaches(frame: Frame, targets: Targets, levels: Sequence[str]) -> bool:
+    return any(pair.level in levels for pair in targets.pairs(frame))
+
+
+def _standardise_properties(frames: Sequence[Frame]) -> None:
+    """Take each per-atom property less its element's mean, and over its spread."""
+    values = np.concatenate([np.asarray(frame.properties) for frame in frames])
+    element = np.eye(ROWS)[np.concatenate([frame.molecule.numbers for frame in frames])]
+    values -= element @ (element.T @ values / np.maximum(element.sum(0), 1)[:, None])
+    ends = np.cumsum([len(frame.molecule) for frame in frames])
+    for frame, own in zip(frames, np.split(values / values.std(0), ends[:-1]), strict=True):
+        frame.properties = own
+
+
 def measured_errors(model: Model, frames: Sequence[Frame]) -> dict[str, dict[str, float]]:
     errors: dict[str, list[float]] = {}
     for residual in residuals(model, frames):
@@ -113,16 +127,17 @@ def train(
     start: Model | None = None,
     checkpoint: Path | None = None,
     progress: Callable[[Report], None] | None = None,
+    teaching: Sequence[str] = (),
 ) -> Model:
     """Train `levels` towards the basis `target`, from scratch or from the weights of `start`.
 
-    Test frames are used only to fill in the model's measured errors.
+    The `teaching` levels are learned too, and not offered. Test frames only fill in the model's measured errors.
     """
     parts = _split(frames)
     heaviest = max((int(frame.molecule.numbers.max()) for frame in frames), default=0)
     if heaviest >= getattr(network, "rows", ROWS):
         raise UnsupportedInput("element", f"{network.name} has no room for {SYMBOLS[heaviest]}")
-    targets = Targets(parts["train"], levels, target, helpers=not network.has_own_head)
+    targets = Targets(parts["train"], [*levels, *teaching], target, helpers=not network.has_own_head)
     training, validation = (Batcher(parts[part], targets, network.cutoff, recipe) for part in ("train", "validation"))
     elements = sorted({int(z) for frame in training.frames for z in frame.molecule.numbers})
     base, mixing = _base_head(network, targets, start), targets.head_mixing() * (not network.has_own_head)
@@ -159,7 +174,7 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
-    usable = covered(model, validation.frames)
+    usable = covered(model, [frame for frame in validation.frames if _teaches(frame, targets, levels)])
     held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
     fallback = [training.frames[k] for k in sample[:1000]]
     model.sigma = calibrated_sigma(model, held_out or fallback, targets.scale[:-1])
@@ -186,5 +201,7 @@ def pretrain(
     cheap = list(
         pretraining_frames(frame for frame in frames if frame.split == "train" and "complex" not in frame.info)
     )
+    if not network.has_own_head:
+        _standardise_properties(cheap)
     recipe = Recipe(epochs=epochs, batch_atoms=144, force_weight=2, seed=seed)
     return train(cheap, network, recipe, [f"gfn2/{NO_BASIS}"], "xtb", "pretrained", None, checkpoint, progress)

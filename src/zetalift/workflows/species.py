@@ -1,8 +1,10 @@
 """From a file's structures to their lifted energies."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from functools import cache, partial
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from ..checks import Allowances
@@ -64,6 +66,22 @@ def entries(paths: Iterable[str]) -> Iterator[Entry]:
             yield from (Entry(path, frame, record) for frame, record in enumerate(read(path)))
 
 
+def single_entry(name: str) -> Entry:
+    """A file's only structure, or with `FILE@N` its frame N."""
+    path, _, number = name.rpartition("@")
+    if path and number.isdecimal() and not os.path.exists(name):
+        for entry in entries([path]):
+            if entry.frame == int(number):
+                return entry._replace(file=name)
+        raise UnsupportedInput("format", f"{path} has no frame {number}; frames count from 0")
+    first, *more = islice(entries([name]), 2)
+    if more:
+        raise UnsupportedInput(
+            "format", f"{name} has several frames, where one is needed: write {name}@0 for the first"
+        )
+    return first
+
+
 def molecule_of(record: Record | UnsupportedInput, charge: int | None) -> Molecule:
     """`charge` serves a record that states none."""
     if isinstance(record, UnsupportedInput):
@@ -91,13 +109,13 @@ def _level(job: Job | None, stated: str | None) -> Level:
 def correct_entries(chunk: Sequence[Entry], settings: Settings, corrector: Corrector | None = None) -> list[Outcome]:
     """Correct structures and outputs, in order. A `corrector` overrides the level and model."""
     found: dict[int, Species | UnsupportedInput] = {}
-    ready = []
+    ready, corrector_for = [], cache(partial(Corrector, model=settings.model, allow=settings.allow))
     for k, (_, _, record) in enumerate(chunk):
         try:
             molecule, job = molecule_of(record, settings.charge), getattr(record, "job", None)
             check_traits(molecule.traits, settings.allow.gas_phase_correction, settings.allow.ignore_cell)
             job = None if corrector else job
-            own = corrector or Corrector(_level(job, settings.level), settings.model, settings.allow)
+            own = corrector or corrector_for(_level(job, settings.level))
             own.check(molecule)
             ready.append(((own.level.name, job.integrals if job else settings.integrals), k, own, molecule, job))
         except UnsupportedInput as refusal:
