@@ -5,6 +5,7 @@ usage: python scripts/rebuild_models.py PUBLIC [default] [surrogate]
 
 import sys
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,9 @@ from zetalift.training.recipes import RECIPES, Recipe
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
+STAGES = [(50, 0.002)]  # epochs and rate
+TEACHER_EPOCHS, SURROGATE_EPOCHS = 12, 16
+LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
@@ -34,81 +38,98 @@ def cached(name, build):
     return load_model(path)
 
 
+@cache
+def stored(name):
+    return {frame.info["id"]: frame for frame in read_frames(ROOT / "data" / f"{name}.xyz.gz")}
+
+
 def ours():
-    return read_frames(ROOT / "data" / "labelled.xyz.gz")
+    """The labelled frames, with their rough labels too."""
+    rough = stored("rough")
+    return [
+        replace(f, energies=f.energies | rough[key].energies, gradients=f.gradients | rough[key].gradients)
+        if key in rough
+        else f
+        for key, f in stored("labelled").items()
+    ]
 
 
-def geometries():
-    return [*ours(), *read_frames(ROOT / "data" / "queue.xyz.gz")]
+def others(*names):
+    """The frames of these files that are not among the labelled. A later file's frame replaces an earlier one's."""
+    merged = {key: frame for name in names for key, frame in stored(name).items()}
+    return [frame for key, frame in merged.items() if key not in stored("labelled")]
 
 
-def theirs(public):
+def theirs(public, alkane_repeats):
     """S66x100's training complexes and the alkanes to C7, in the bases that the model offers."""
     frames = [f for f in read_frames(public / "bsie-gnn" / "s66x100.xyz.gz") if f.split == "train"]
     for frame in frames:
         frame.info["split"] = "validation" if frame.info["complex"] in S66_VALIDATION else "train"
     alkanes = [f for f in read_frames(public / "bsie-gnn" / "alkanes.xyz") if np.sum(f.molecule.numbers == 6) <= 7]
-    frames += [replace(frame, info=frame.info | {"split": "train"}) for frame in alkanes] * 3
+    frames += [replace(frame, info=frame.info | {"split": "train"}) for frame in alkanes] * alkane_repeats
     return [replace(f, energies={k: e for k, e in f.energies.items() if "cc-pvqz" not in k}) for f in frames]
 
 
 def pretrained():
-    return cached("pretrained", lambda **run: trainer.pretrain(geometries(), Multipole(), 22, **run))
+    geometries = [*ours(), *others("queue")]
+    return cached("pretrained", lambda **run: trainer.pretrain(geometries, Multipole(), 10, **run))
+
+
+def correction(name, frames, recipe, start):
+    """`start` gives the model to begin from."""
+    levels = trainer.labelled_levels(frames, "cc-pv5z")
+    rough = [level for level in levels if level.startswith("rough/")]
+    job = frames, Multipole(), recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
+    return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
 
 def default(public):
-    def build(**run):
-        frames, recipe = [*ours(), *theirs(public)], Recipe(epochs=540, rate=0.002, weight_decay=0.01)
-        levels = trainer.labelled_levels(frames, "cc-pv5z")
-        return trainer.train(frames, Multipole(), recipe, levels, "cc-pv5z", "default", pretrained(), **run)
-
-    model = cached("default", build)
+    """First the labels alone; then, at a falling rate, with the rough labels too."""
+    labels = [*stored("labelled").values(), *theirs(public, 3)]
+    stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
+    everything = [*ours(), *(f for f in ours() if f.split == "train"), *others("rough"), *theirs(public, 10)]
+    for k, (epochs, rate) in enumerate(STAGES):
+        recipe = Recipe(epochs=epochs, batch_atoms=192, rate=rate, weight_decay=0.005, upsample=0.05, seed=k)
+        stage = partial(correction, f"stage{k}", everything, recipe, stage)
+    model = stage()
     model.provenance["training_data"] = (
-        f"data/labelled.xyz.gz ({len(ours())} frames); the 50 training complexes of S66x100 and the alkanes to C7, "
-        "by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
+        f"data/labelled.xyz.gz ({len(ours())} frames) and data/rough.xyz.gz ({len(stored('rough'))}); the 50 training "
+        "complexes of S66x100 and the alkanes to C7, by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
     )
     return model
 
 
-def surrogate(_public):
-    """A teacher learns to reach B3LYP/cc-pV5Z from Hartree-Fock and from GFN2-xTB, and labels every geometry."""
-    neutral = [frame for frame in geometries() if frame.molecule.charge == 0 and frame.info["kind"] != "ion"]
-    lifted = with_lifted_labels([frame for frame in neutral if frame.energies]) + [f for f in neutral if not f.energies]
-    cheap = {frame.info["id"]: frame for frame in pretraining_frames(lifted)}
-    frames = []
-    for frame in (frame for frame in lifted if frame.info["id"] in cheap):
-        sources = {
-            TARGET: (frame, TARGET),
-            "b3lyp/hf": (frame, "hf/cc-pv5z"),
-            "b3lyp/xtb": (cheap[frame.info["id"]], XTB_LEVEL),
-        }
-        found = {name: (source, level) for name, (source, level) in sources.items() if level in source.gradients}
-        energies = {name: source.energies[level] for name, (source, level) in found.items()}
-        frames.append(
-            Frame(
-                frame.molecule, frame.info, energies, {name: s.gradients[level] for name, (s, level) in found.items()}
-            )
-        )
+def ladders():
+    """Each neutral geometry with xTB's charges, and with whichever steps towards the target it has, as one method."""
+    frames = [*with_lifted_labels(ours()), *others("queue", "rough")]
+    for frame in (frame for frame in frames if frame.molecule.charge == 0 and frame.info["kind"] != "ion"):
+        for cheap in pretraining_frames([frame]):
+            energies, gradients = frame.energies | cheap.energies, frame.gradients | cheap.gradients
+            steps = {name: level for name, level in LADDER.items() if level in gradients}
+            labels = ({name: own[level] for name, level in steps.items()} for own in (energies, gradients))
+            yield Frame(frame.molecule, frame.info, *labels, cheap.properties[:, :1])
 
+
+def surrogate(_public):
+    """A teacher learns to reach B3LYP/cc-pV5Z from the rough method and from GFN2-xTB, and labels every geometry."""
+    frames = list(ladders())
     direct = [frame for frame in frames if TARGET in frame.energies]
-    teacher = cached(
-        "teacher",
-        lambda **run: trainer.train(
-            direct, Multipole(), Recipe(epochs=90, rate=0.002), ["b3lyp/hf", "b3lyp/xtb"], start=pretrained(), **run
-        ),
-    )
-    teacher = replace(teacher, levels={"b3lyp/xtb": TARGET})
-    taught = with_lifted_labels([frame for frame in frames if frame.split == "train"], teacher)
-    taught += direct  # twice, as their labels are the best
-    taught = [Frame(f.molecule, f.info, {TARGET: f.energies[TARGET]}, {TARGET: f.gradients[TARGET]}) for f in taught]
-    recipe = replace(RECIPES["deep-dft"], epochs=40, curriculum=False, weight_decay=0.005, force_weight=2)
+    lessons = [replace(frame, properties=None) for frame in frames + direct * 4]
+    job = lessons, Multipole(), Recipe(epochs=TEACHER_EPOCHS, batch_atoms=192, rate=0.002), ["b3lyp/rough", "b3lyp/xtb"]
+    teacher = cached("teacher", lambda **run: trainer.train(*job, start=pretrained(), **run))
+    taught = with_lifted_labels([f for f in frames if f.split == "train" and TARGET not in f.energies], teacher)
+    taught = [
+        replace(f, energies={TARGET: f.energies[TARGET]}, gradients={TARGET: f.gradients[TARGET]})
+        for f in taught + direct
+    ]
+    recipe = replace(RECIPES["deep-dft"], epochs=SURROGATE_EPOCHS, curriculum=False, weight_decay=0.005, force_weight=2)
     model = cached(
         "surrogate", lambda **run: trainer.train(taught, DeepDft(), recipe, [TOTAL], name="surrogate", **run)
     )
     model.groups = []  # it saw ion pairs only in passing, in stretched neutral molecules
     model.provenance["training_data"] = (
         f"{len(direct)} neutral B3LYP frames of data/labelled.xyz.gz, lifted by the default model; all other neutral "
-        "geometries of data/ are model-labelled, from Hartree-Fock or GFN2-xTB"
+        "geometries of data/ are model-labelled, from the rough method or GFN2-xTB; charges from GFN2-xTB"
     )
     return model
 

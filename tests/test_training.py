@@ -125,7 +125,7 @@ def test_fine_tuning_gives_a_model_for_another_target(cli):
         Frame(f.molecule, f.info, {k: f.energies[k] for k in levels}) for f in small() if levels <= f.energies.keys()
     ]
     write_frames("in.xyz", frames)
-    assert cli("train", "in.xyz", "--from", "default", "--epochs", 3, "--set", "rate=1e-5", "-o", "mine")[0] == 0
+    assert cli("train", "in.xyz", "--from", "default", "--epochs", 3, "-o", "mine")[0] == 0
     assert error(zetalift.load_model("mine"), frames) < 0.0006
     assert lift(mole(WATER, "def2-svp").RHF(), model="mine").correction.target == "hf/cc-pvdz"
 

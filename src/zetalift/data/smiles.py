@@ -29,10 +29,11 @@ def canonical(smiles: str) -> str:
 
 def check_stereochemistry(smiles: str) -> None:
     """Refuse a SMILES that fits several diastereomers. Mirror images have one energy, so they may stay open."""
-    chem, tools = require("rdkit.Chem", "sample"), require("rdkit.Chem.EnumerateStereoisomers", "sample")
-    options, found = tools.StereoEnumerationOptions(tryEmbedding=True, maxIsomers=3), set()
+    chem, tools = require("rdkit.Chem", "sample"), require("rdkit.Chem.rdEnumerateStereoisomers", "sample")
+    options, found = tools.StereoEnumerationOptions(), set()
+    options.tryEmbedding, options.maxIsomers = True, 3
     with require("rdkit.rdBase", "sample").BlockLogs():
-        for isomer in map(chem.MolToSmiles, tools.EnumerateStereoisomers(_parse(smiles), options)):
+        for isomer in map(chem.MolToSmiles, iter(tools.StereoisomerEnumerator(_parse(smiles), options).next, None)):
             found.add(min(isomer, chem.CanonSmiles(isomer.replace("@", "@@").replace("@@@@", "@"))))
     if len(found) > 1:
         raise UnsupportedInput(

@@ -34,16 +34,16 @@ def permute(values: Array, index: Array, inverse: Array) -> Array:
 
 NUMPY = Backend(np, permute, partial(ramp, np))
 
+# glibc hands freed memory back to the system, and faults it in again for the next layer, until it has seen one large
+# block freed. That costs as much as the arithmetic.
+np.empty(32_000_000, np.uint8)
+
 
 @cache
 def differentiable() -> Backend:
     """NumPy under autograd, which is imported only when a derivative is wanted."""
     import autograd.numpy
     from autograd.extend import defvjp, primitive
-
-    # glibc hands freed memory back to the system, and faults it in again for the next gradient, until it has seen one
-    # large block freed. That costs as much as the arithmetic.
-    np.empty(32_000_000, np.uint8)
 
     route = primitive(permute)
     defvjp(route, lambda _result, _values, index, inverse: lambda cotangent: route(cotangent, inverse, index))

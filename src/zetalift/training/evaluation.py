@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -127,5 +128,5 @@ def with_lifted_labels(frames: Sequence[Frame], model: ModelLike = None) -> list
                 energies[target] = energies[best] + float(values.atomic.sum())
                 if values.gradient is not None:
                     gradients[target] = gradients[best] + values.gradient
-        lifted.append(Frame(frame.molecule, frame.info, energies, gradients))
+        lifted.append(replace(frame, energies=energies, gradients=gradients))
     return lifted

@@ -60,13 +60,14 @@ def fit(
     recipe, per_epoch = objective.recipe, training.steps_per_epoch()
     steps = max(round(recipe.epochs * per_epoch), 1)
     report_every = max(round(per_epoch) * 5 if recipe.patience else steps // 40, 1)
+    warm_up = max(min(200, steps / 10), recipe.warm_up)
 
     @jax.jit
     def advance(
         w: Weights, state: optimiser.State, batch: Batch, step: Array
     ) -> tuple[Weights, optimiser.State, Array]:
         loss, gradients = jax.value_and_grad(objective.loss)(w, batch)
-        shape = jnp.minimum(step / min(200, steps / 10), 1 - (step - 1) / steps) if recipe.decay_rate else 1.0
+        shape = jnp.minimum(step / warm_up, 1 - (step - 1) / steps) if recipe.decay_rate else 1.0
         return *optimiser.update(w, gradients, state, step, recipe.rate * shape, recipe), loss
 
     error, held_out = jax.jit(objective.error), list(validation.each_once()) if validation.frames else []

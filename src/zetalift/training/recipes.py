@@ -10,7 +10,8 @@ class Recipe:
     batch_atoms: int = 128
     optimiser: Literal["soap", "adam"] = "soap"
     rate: float = 0.003
-    decay_rate: bool = True  # linearly to zero, after a short warm-up
+    decay_rate: bool = True  # linearly to zero, after a warm-up
+    warm_up: int = 0  # its least steps; without this, a short run spends a tenth on it
     weight_decay: float = 0.02
     patience: int | None = None  # epochs without gain on validation data; the best weights are kept
     loss: Literal["absolute", "squared"] = "absolute"
@@ -49,4 +50,4 @@ RECIPES = {
 
 def default_recipe(architecture: str, fine_tuning: bool = False) -> Recipe:
     recipe = RECIPES[architecture]
-    return replace(recipe, rate=recipe.rate / 4, weight_decay=0.0) if fine_tuning else recipe
+    return replace(recipe, rate=recipe.rate / 4, warm_up=200, weight_decay=0.0) if fine_tuning else recipe

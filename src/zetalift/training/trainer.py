@@ -140,10 +140,11 @@ def train(
     targets = Targets(parts["train"], [*levels, *teaching], target, helpers=not network.has_own_head)
     training, validation = (Batcher(parts[part], targets, network.cutoff, recipe) for part in ("train", "validation"))
     elements = sorted({int(z) for frame in training.frames for z in frame.molecule.numbers})
+    groups = _groups([frame for frame in dict.fromkeys(training.frames) if _teaches(frame, targets, levels)])
     base, mixing = _base_head(network, targets, start), targets.head_mixing() * (not network.has_own_head)
     model = Model(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
-        *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, _groups(training.frames)),
+        *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, groups),
     )
     sample = np.random.default_rng(0).permutation(len(training.frames))[:3000]
     if start and base.any():
