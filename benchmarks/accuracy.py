@@ -54,10 +54,16 @@ def spurious_minima(model, frames):
     return sum(minima(ours) > max(minima(true), 1) for ours, true in (np.transpose(c) for c in curves.values()))
 
 
-def reactions(public, model, extra):
-    """{subset: [(error, sigma, uncorrected error)]}, for reactions whose species all have a cc-pVDZ energy."""
-    frames = read_frames(public / "gscdb" / "molecules.xyz.gz", *extra)
-    frames = {frame.info["id"]: frame for frame in frames if LEVEL in frame.energies}
+def gscdb_species(public, extra):
+    """Those with a cc-pVDZ energy, whether it comes with them, from data/ or from `extra`."""
+    frames = {frame.info["id"]: frame for frame in read_frames(public / "gscdb" / "molecules.xyz.gz", *extra)}
+    for row in csv.DictReader((DATA / "gscdb-energies.csv").read_text().splitlines()):
+        frames[row["id"]].energies.setdefault(row["level"], float(row["hartree"]))
+    return {name: frame for name, frame in frames.items() if LEVEL in frame.energies}
+
+
+def reactions(public, model, frames):
+    """{subset: [(error, sigma, uncorrected error, def2-TZVP's error or NaN)]}, for the reactions that it covers."""
     results = dict(
         zip(frames, Corrector(LEVEL, model).each([frame.molecule for frame in frames.values()]), strict=True)
     )
@@ -65,9 +71,12 @@ def reactions(public, model, extra):
     for row in csv.DictReader((public / "gscdb" / "reactions.csv").read_text().splitlines()):
         terms = [(float(term.split("*")[0]), term.split("*")[1]) for term in row["stoichiometry"].split()]
         if all(hasattr(results.get(name), "members") for _, name in terms):
-            raw = sum(c * frames[name].energies[LEVEL] for c, name in terms) * KCAL - float(row["b3lyp_kcal"])
+            raw, plain = (
+                sum(c * frames[name].energies.get(level, np.nan) for c, name in terms) * KCAL - float(row["b3lyp_kcal"])
+                for level in (LEVEL, "b3lyp/def2-tzvp")
+            )
             members = sum(c * results[name].members for c, name in terms) * KCAL
-            found[row["subset"]].append((raw + members.mean(), members.std(), raw))
+            found[row["subset"]].append((raw + members.mean(), members.std(), raw, plain))
     return found
 
 
@@ -115,14 +124,14 @@ def run(options):
         print(name, "signed errors:", (both[0].errors * KCAL).round(2))
     table(["Test", "Frames", "zetalift", "Published BSIE-GNN"], rows)
 
-    extra = [options.gscdb_labels] if options.gscdb_labels else []
-    own, paper = (reactions(public, model, extra) for model in (ours, theirs))
+    species = gscdb_species(public, [options.gscdb_labels] if options.gscdb_labels else [])
+    own, paper = (reactions(public, model, species) for model in (ours, theirs))
     rows = []
     for subset, values in own.items():
-        error, _, raw = np.abs(values).mean(0).tolist()
+        error, _, raw, plain = np.abs(values).mean(0).tolist()
         other = float(np.abs(paper[subset]).mean(0)[0]) if len(paper[subset]) == len(values) else "-"
-        rows.append([subset, len(values), raw, error, other])
-    table(["Subset", "Reactions", "Uncorrected", "zetalift", "Published BSIE-GNN"], rows)
+        rows.append([subset, len(values), raw, "-" if np.isnan(plain) else plain, error, other])
+    table(["Subset", "Reactions", "Uncorrected", "Plain def2-TZVP", "zetalift", "Published BSIE-GNN"], rows)
 
     kinds = defaultdict(list)
     for residual in found:
@@ -132,7 +141,7 @@ def run(options):
         typical = float(np.mean([abs(r.error) * KCAL for r in own_residuals if r.level.endswith("/cc-pvdz")]))
         rows.append([kind, typical, *coverage([r.error for r in own_residuals], [r.sigma for r in own_residuals])])
     rows.append(["S66 interactions", mae(pairs[0]), *coverage(pairs[0].errors, pairs[0].sigmas)])
-    errors, sigmas, _ = np.concatenate(list(own.values())).T
+    errors, sigmas, *_ = np.concatenate(list(own.values())).T
     rows.append(["GSCDB reactions", float(abs(errors).mean()), *coverage(errors, sigmas)])
     table(["Kind", "MAE, cc-pVDZ", "Energies", "Within 1 sigma", "Within 2 sigma"], rows)
 

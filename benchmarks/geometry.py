@@ -6,10 +6,10 @@ usage: python benchmarks/geometry.py [SMILES...]
 import sys
 
 import numpy as np
-from common import DATA, table
+from common import table
 
 from zetalift.checks.bonds import BONDED, contacts
-from zetalift.data.files import read_frames
+from zetalift.data.frames import split_of
 from zetalift.data.smiles import canonical, from_smiles
 from zetalift.levels import Level
 from zetalift.molecule import Molecule
@@ -24,9 +24,9 @@ def scf(molecule, basis):
 
 
 if __name__ == "__main__":
-    trained, rows = {frame.group for frame in read_frames(DATA / "labelled.xyz.gz") if frame.split == "train"}, []
-    for smiles in sys.argv[1:] or ["FO", "N=O"]:
-        assert canonical(smiles) not in trained, f"{smiles} is in the training data"
+    rows = []
+    for smiles in sys.argv[1:] or ["FO", "C#N"]:
+        assert split_of(canonical(smiles)) != "train", f"{smiles} belongs to the training split"
         start = from_smiles(smiles)
         (small, _), (lifted, converged) = optimise(scf(start, "cc-pvdz")), optimise(lift(scf(start, "cc-pvdz")))
         final = Molecule(start.numbers, lifted.mol.atom_coords())

@@ -23,8 +23,9 @@ from zetalift.training.recipes import RECIPES, Recipe
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
-STAGES = [(50, 0.002)]  # epochs and rate
-TEACHER_EPOCHS, SURROGATE_EPOCHS = 12, 16
+STAGES = [(80, 0.005), (155, 0.01)]  # epochs and weight decay
+TEACHER_EPOCHS = 25
+SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
@@ -60,7 +61,7 @@ def others(*names):
     return [frame for key, frame in merged.items() if key not in stored("labelled")]
 
 
-def theirs(public, alkane_repeats):
+def theirs(public, alkane_repeats=3):
     """S66x100's training complexes and the alkanes to C7, in the bases that the model offers."""
     frames = [f for f in read_frames(public / "bsie-gnn" / "s66x100.xyz.gz") if f.split == "train"]
     for frame in frames:
@@ -84,12 +85,12 @@ def correction(name, frames, recipe, start):
 
 
 def default(public):
-    """First the labels alone; then, at a falling rate, with the rough labels too."""
-    labels = [*stored("labelled").values(), *theirs(public, 3)]
+    """First the labels alone, and then with the rough labels too."""
+    labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others("rough"), *theirs(public, 10)]
-    for k, (epochs, rate) in enumerate(STAGES):
-        recipe = Recipe(epochs=epochs, batch_atoms=192, rate=rate, weight_decay=0.005, upsample=0.05, seed=k)
+    for k, (epochs, decay) in enumerate(STAGES):
+        recipe = Recipe(epochs=epochs, batch_atoms=288, rate=0.002, weight_decay=decay, upsample=0.05, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
     model = stage()
     model.provenance["training_data"] = (
@@ -115,17 +116,17 @@ def surrogate(_public):
     frames = list(ladders())
     direct = [frame for frame in frames if TARGET in frame.energies]
     lessons = [replace(frame, properties=None) for frame in frames + direct * 4]
-    job = lessons, Multipole(), Recipe(epochs=TEACHER_EPOCHS, batch_atoms=192, rate=0.002), ["b3lyp/rough", "b3lyp/xtb"]
+    job = lessons, Multipole(), Recipe(epochs=TEACHER_EPOCHS, batch_atoms=256, rate=0.002), ["b3lyp/rough", "b3lyp/xtb"]
     teacher = cached("teacher", lambda **run: trainer.train(*job, start=pretrained(), **run))
     taught = with_lifted_labels([f for f in frames if f.split == "train" and TARGET not in f.energies], teacher)
     taught = [
         replace(f, energies={TARGET: f.energies[TARGET]}, gradients={TARGET: f.gradients[TARGET]})
         for f in taught + direct
     ]
-    recipe = replace(RECIPES["deep-dft"], epochs=SURROGATE_EPOCHS, curriculum=False, weight_decay=0.005, force_weight=2)
-    model = cached(
-        "surrogate", lambda **run: trainer.train(taught, DeepDft(), recipe, [TOTAL], name="surrogate", **run)
-    )
+    recipe, model = replace(RECIPES["deep-dft"], curriculum=False, weight_decay=0.005, force_weight=2), None
+    for k, (epochs, atoms) in enumerate(SURROGATE_STAGES):
+        job = taught, DeepDft(), replace(recipe, epochs=epochs, batch_atoms=atoms), [TOTAL]
+        model = cached(f"surrogate{k}", partial(trainer.train, *job, name="surrogate", start=model))
     model.groups = []  # it saw ion pairs only in passing, in stretched neutral molecules
     model.provenance["training_data"] = (
         f"{len(direct)} neutral B3LYP frames of data/labelled.xyz.gz, lifted by the default model; all other neutral "

@@ -7,12 +7,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import safetensors.numpy
-from samples import LEVEL, ROOT, WATER, built, labelled
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import LEVEL, ROOT, WATER, built, labelled, together
 
 import zetalift
 from zetalift import correction
 from zetalift.training.residuals import residuals
 from zetalift.units import KCAL
+
+
+@given(st.lists(st.sampled_from(["[OH-]", "[NH4+]", "CC(=O)[O-]", "[Cl-]", "CO"]), min_size=2, max_size=2))
+def test_far_apart_ions_add_up(names):
+    parts = [built(name) for name in names]
+    first, second, both = (
+        zetalift.correct(m.numbers, m.positions, LEVEL, m.charge).members for m in (*parts, together(*parts, 50))
+    )
+    assert both == pytest.approx(first + second, abs=1e-10)
 
 
 def test_the_docstring_example():
@@ -81,6 +92,13 @@ def test_files_of_format_1_still_open(name):
     path = ROOT / "tests" / "formats" / f"1-{name}.safetensors"
     result = zetalift.correct(WATER.numbers, WATER.positions, "hf/sto-3g", model=path)
     assert result.correction == pytest.approx(zetalift.load_model(path).provenance["water"], abs=1e-10)
+
+
+@pytest.mark.parametrize("name", ["1-multipole", "1-bsie-gnn", "2-multipole"])
+def test_stored_models_keep_their_values_for_an_ion(name):
+    path, stored = ROOT / "tests" / "formats" / f"{name}.safetensors", ROOT / "tests" / "formats" / "hydroxide.json"
+    result = zetalift.correct([8, 1], [[0, 0, 0], [0, 0, 1.8]], "hf/sto-3g", -1, model=path, structure_check=False)
+    assert [result.correction, result.uncertainty] == pytest.approx(json.loads(stored.read_text())[name], abs=1e-10)
 
 
 def test_unusable_model_files_are_named(tmp_path):

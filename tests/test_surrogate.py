@@ -47,7 +47,13 @@ def test_unseen_molecules_land_near_the_large_basis():
     errors = [
         zetalift.predict(f.molecule.numbers, f.molecule.positions).energy - f.energies["b3lyp/lean-5z"] for f in frames
     ]
-    assert np.median(np.abs(errors)) * KCAL < 6
+    assert np.median(np.abs(errors)) * KCAL < 2.5
+
+
+@pytest.mark.parametrize("text", ["CO", "CF", "NC=O"])
+def test_the_most_electronegative_atom_is_negative(text):
+    molecule = built(text)
+    assert zetalift.explain(molecule.numbers, molecule.positions).charges[molecule.numbers.argmax()] < -0.1
 
 
 def test_the_wrong_kind_of_model_or_molecule_is_refused():

@@ -93,6 +93,20 @@ def test_training_learns_and_an_interrupted_run_ends_the_same(tmp_path, monkeypa
     assert error(whole, small()) < 0.8 * error(constants_alone, small())
 
 
+def test_the_constants_hold_a_term_in_the_charge():
+    frames = [f for f in labelled() if len(f.molecule) < 7]
+    energies = [{"hf/cc-pvdz": 0.0, "hf/cc-pv5z": 0.02 * f.molecule.charge - 0.01 * len(f.molecule)} for f in frames]
+    targets = Targets(
+        [replace(f, energies=e) for f, e in zip(frames, energies, strict=True)], ["hf/cc-pvdz"], "cc-pv5z"
+    )
+    assert targets.constants[[0, 1, 8], 0] == pytest.approx([0.02, -0.01, -0.01], abs=1e-8)
+
+
+def test_a_teaching_level_is_learned_and_not_offered():
+    model = train(small(), TINY, Recipe(epochs=1, force_weight=0), ["hf/cc-pvdz"], teaching=["hf/def2-svp"])
+    assert list(model.levels) == ["hf/cc-pvdz"] and "hf/def2-svp" in model.columns
+
+
 def test_the_command_trains_the_papers_ensemble_without_forces(cli):
     write_frames("in.xyz", [Frame(f.molecule, f.info, f.energies) for f in small()])
     settings = ["--set", "batch_atoms=64", "--set", "patience=10", "--set", "layers=1"]

@@ -106,7 +106,7 @@ def explain_molecule(corrector: Corrector, molecule: Molecule) -> Explanation:
     t, unit = model.network.terms(NUMPY, w, graph, vectors), w["head"].item()
     once = (graph.neighbours > np.arange(len(molecule))[:, None]) & (graph.mask > 0)
     return Explanation(
-        *(result.correction, molecule.numbers, t.charge, t.self_energy * unit + model.constants[molecule.numbers, 0]),
+        *(result.correction, molecule.numbers, t.charge, t.self_energy * unit + model.atomic_constants(molecule, 0)),
         np.column_stack([np.nonzero(once)[0], graph.neighbours[once]]),
         *(t.distance[once] / BOHR, t.screening[once] * unit * EV, t.depth[once] * unit, t.stiffness[once]),
         *(t.reach[once] / BOHR, t.coulomb[once] * unit, t.bond[once] * unit, t.wall[once] * unit),

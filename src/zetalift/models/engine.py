@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..elements import ROWS
 from ..molecule import Floats, Molecule
 from ..units import BOHR
 from .backend import NUMPY, differentiable
 from .blocks import Blocks
 from .graph import Array, Graph, atom_gradient, graph_of
-from .model import Model
+from .model import Model, composition
 from .network import LocalNetwork, Network, Weights
 
 BATCH_ATOMS = 128
@@ -22,7 +21,7 @@ class Values(NamedTuple):
     atomic: Floats  # [atom]
     members: Floats  # [member], whose mean is the sum of `atomic`
     gradient: Floats | None  # [atom, 3]
-    pooled: Floats  # [network, feature + atomic number], the features and the elements, summed over atoms
+    pooled: Floats  # [network, feature + atomic number], the features summed over atoms, and the composition
 
 
 def _whole(network: Network, w: Weights, graph: Graph, vectors: Floats, head: Floats | None) -> tuple[Floats, Array]:
@@ -65,14 +64,14 @@ def deviations(model: Model, pooled: Floats, energies: Floats, index: int) -> Fl
 def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient: bool = False) -> list[Values]:
     """Run several molecules as one graph."""
     index, run = model.columns.index(column), _runner(model.network, molecules)
-    numbers = np.concatenate([molecule.numbers for molecule in molecules])
     starts = np.cumsum([0, *map(len, molecules)])[:-1]
-    counts = [np.bincount(molecule.numbers, minlength=ROWS) for molecule in molecules]
-    atomic, pooled, slope = [], [], np.zeros((len(numbers), 3))
+    counts = [composition(molecule) for molecule in molecules]
+    constants = np.concatenate([model.atomic_constants(molecule, index) for molecule in molecules])
+    atomic, pooled, slope = [], [], np.zeros((len(constants), 3))
     for w in model.members:
         head = w["head"][:, index]
         features, part = run(w, head if gradient else None)
-        atomic.append(features @ head + model.constants[numbers, index])
+        atomic.append(features @ head + constants)
         pooled.append(np.hstack([np.add.reduceat(features, starts), counts]))
         slope += part * (BOHR / len(model.members))
     totals, mean, results = np.add.reduceat(atomic, starts, axis=1).T, np.mean(atomic, axis=0), []

@@ -47,7 +47,7 @@ def import_keras(folder: Path, level: Level) -> Model:
     if not low < tables[0][8, 0] < high or stated != level.method:
         raise UnsupportedInput("level", f"the weights in {folder} were not trained for {level.name}")
     return Model(
-        *("bsie-gnn-imported", network, members, np.pad(tables[0], ((0, ROWS - len(tables[0])), (0, 0)))),
+        *("bsie-gnn-imported", network, members, np.pad(tables[0][1:], ((1, ROWS - len(tables[0])), (0, 0)))),
         *([level.name], {level.name: f"{level.method}/cc-pv5z"}, _ELEMENTS, []),
         provenance={"training_data": f"Holm, Unzueta, Thompson and Martinez, weight set {folder.resolve().name}"},
     )

@@ -12,17 +12,29 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from ..elements import ROWS
 from ..errors import UnsupportedInput
-from ..molecule import Floats
+from ..molecule import Floats, Molecule
 from .bsie_gnn import BsieGnn
 from .deep_dft import DeepDft
 from .multipole import Multipole
 from .network import Network, Weights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ARCHITECTURES: dict[str, type[Any]] = {kind.name: kind for kind in (Multipole, BsieGnn, DeepDft)}
 BUILT_IN = Path(__file__).parent / "weights"
 _DESCRIPTION = ("name", "columns", "levels", "elements", "groups", "errors", "provenance")
+
+
+def composition(molecule: Molecule) -> Floats:
+    """What a model's constants multiply: the atoms of each element, and in row 0 the total charge.
+
+    A term linear in the charge still adds up over far-apart molecules. It spares the network from telling an anion
+    from a cation by geometry alone.
+    """
+    counts = np.bincount(molecule.numbers, minlength=ROWS).astype(float)
+    counts[0] = molecule.charge
+    return counts
 
 
 @dataclass(eq=False)
@@ -36,7 +48,7 @@ class Model:
     name: str
     network: Network
     members: list[Weights]  # each with "head" [feature, column] in Hartree
-    constants: Floats  # [atomic number, column], Hartree
+    constants: Floats  # [row of `composition`, column], Hartree
     columns: list[str]
     levels: dict[str, str]
     elements: list[int]
@@ -45,6 +57,10 @@ class Model:
     sigma: Floats | None = None  # [column], the calibrated scale of the error bar
     errors: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def atomic_constants(self, molecule: Molecule, column: int) -> Floats:
+        """[atom], with the charge's term shared equally."""
+        return self.constants[molecule.numbers, column] + self.constants[0, column] * molecule.charge / len(molecule)
 
     def _tensors(self) -> dict[str, Any]:
         tensors = {f"member{k}/{name}": value for k, w in enumerate(self.members) for name, value in w.items()}
@@ -95,6 +111,10 @@ def _read(path: str, _stamp: tuple[int, int]) -> Model:
                     member, _, key = name.removeprefix("member").partition("/")
                     members.setdefault(int(member), {})[key] = tensors.pop(name)
                 network = ARCHITECTURES[description["architecture"]](**description["settings"])
+                if version == 1:  # the charge's row was not in use
+                    tensors["constants"][0] = 0
+                    if "spread" in tensors:
+                        tensors["spread"][network.features] = 0
                 fields = {key: description[key] for key in _DESCRIPTION}
                 return Model(network=network, members=[members[k] for k in sorted(members)], **tensors, **fields)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:

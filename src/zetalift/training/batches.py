@@ -8,10 +8,11 @@ import numpy as np
 
 from ..data.frames import Frame
 from ..models.graph import Array, Graph, join
+from ..models.model import composition
 from ..neighbours import pairs
 from ..units import BOHR
 from .recipes import Recipe
-from .targets import Targets, composition
+from .targets import Targets
 
 _DEFAULT_BASIS_WEIGHT = 2.5  # cc-pVDZ is what most users run
 Sets = list[list[int]]  # frames, in sets of conformations of one molecule
@@ -47,7 +48,7 @@ class Batcher:
         self.gradients: list[dict[int, Array]] = [{} for _ in self.frames]
         kin: dict[tuple[str, bytes], list[int]] = {}
         for k, frame in enumerate(self.frames):
-            counts = composition(frame)
+            counts = composition(frame.molecule)
             for pair in targets.pairs(frame):
                 column = targets.index(pair.level)
                 self.energy[k, column] = targets.remainder(counts, pair)

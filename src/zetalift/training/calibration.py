@@ -10,6 +10,7 @@ from ..molecule import Floats
 from .residuals import pooled_features, residuals
 
 _RIDGE = 1e-4  # relative to the features' mean square
+_ION_WEIGHT = 0.3  # an ion's error is several times a neutral molecule's
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
@@ -18,13 +19,18 @@ def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> 
 
     Their effect grows along the directions in feature space that the training frames left empty.
     """
-    design = pooled_features(model, frames)[:, 0] * np.sqrt(weights / [len(f.molecule) for f in frames])[:, None]
-    used = design.any(0)
-    values, vectors = np.linalg.eigh(design[:, used].T @ design[:, used])
+    pooled = pooled_features(model, frames)[:, 0]
+    design = pooled[:, used := pooled.any(0)]
+    weights = weights * [_ION_WEIGHT if frame.molecule.charge else 1.0 for frame in frames]
+    variances = np.array([len(frame.molecule) for frame in frames], float)
+    for _ in range(3):  # an unusual frame is taken as noisier, so that one of its kind does not vouch for the rest
+        rows = design * np.sqrt(weights / variances * variances.mean())[:, None]
+        values, vectors = np.linalg.eigh(rows.T @ rows)
+        root = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(rows**2, axis=0)))
+        variances = np.sum((design @ root) ** 2, axis=1)
     draws = np.random.default_rng(0).normal(size=(len(values) + 1, len(values)))
-    orthonormal = np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws))
-    spread = np.zeros((design.shape[1], len(draws)))
-    spread[used] = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(design[:, used] ** 2, axis=0))) @ orthonormal
+    spread = np.zeros((pooled.shape[1], len(draws)))
+    spread[used] = root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws))
     return spread.astype(np.float32).astype(float)
 
 

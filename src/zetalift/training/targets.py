@@ -13,6 +13,7 @@ from ..data.frames import Frame
 from ..elements import ROWS
 from ..errors import UnsupportedInput
 from ..levels import NO_BASIS
+from ..models.model import composition
 from ..molecule import Floats
 
 HEAD_GAIN = 0.05
@@ -46,10 +47,6 @@ def label_pairs(frame: Frame, target: str, totals: bool = False) -> list[Pair]:
     return pairs
 
 
-def composition(frame: Frame) -> Floats:
-    return np.bincount(frame.molecule.numbers, minlength=ROWS).astype(float)
-
-
 class Targets:
     """The columns for a set of levels, with their regressed constants, scales and tied heads."""
 
@@ -63,7 +60,7 @@ class Targets:
         self.columns = [*levels, *sorted(level for level in stand_ins - set(levels) if level.split("/")[1] in tied)]
         self._index = {level: k for k, level in enumerate(self.columns)}
         self.methods = list(dict.fromkeys(level.split("/")[0] for level in self.columns))
-        rows = [(composition(frame), self.pairs(frame)) for frame in frames]
+        rows = [(composition(frame.molecule), self.pairs(frame)) for frame in frames]
         labelled = {level for _, pairs in rows for pair in pairs for level in pair[:2]}
         if missing := [level for level in levels if level not in labelled]:
             raise UnsupportedInput(
@@ -111,7 +108,7 @@ class Targets:
             for pair in (pair for pair in pairs if pair.level.startswith(f"{method}/")):
                 twin = others.get(tuple(level.replace(f"{method}/", f"{parent}/") for level in pair[:2]))  # type: ignore[arg-type]
                 signs = [(k == self.index(pair.level)) - (k == self.index(pair.reference)) for k in own]
-                weight = (3 if twin else 1) / self.scale[self.index(pair.level)] / np.sqrt(counts.sum())
+                weight = (3 if twin else 1) / self.scale[self.index(pair.level)] / np.sqrt(counts[1:].sum())
                 design.append(np.outer(counts, signs).ravel() * weight)
                 values.append((self.remainder(counts, pair) - (self.remainder(counts, twin) if twin else 0)) * weight)
         matrix, left = np.array(design), np.array(values)
