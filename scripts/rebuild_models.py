@@ -23,7 +23,7 @@ from zetalift.training.recipes import RECIPES, Recipe
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
-STAGES = [(80, 0.005), (155, 0.01)]  # epochs and weight decay
+STAGES = [(80, 0.002, 0.005), (155, 0.002, 0.01), (14, 0.0003, 0.005)]  # epochs, rate and weight decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -89,8 +89,9 @@ def default(public):
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others("rough"), *theirs(public, 10)]
-    for k, (epochs, decay) in enumerate(STAGES):
-        recipe = Recipe(epochs=epochs, batch_atoms=288, rate=0.002, weight_decay=decay, upsample=0.05, seed=k)
+    everything += [f for f in others("rough") if f.info["id"].startswith("cation-") and f.split == "train"] * 3
+    for k, (epochs, rate, decay) in enumerate(STAGES):
+        recipe = Recipe(epochs=epochs, batch_atoms=288, rate=rate, weight_decay=decay, upsample=0.05, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
     model = stage()
     model.provenance["training_data"] = (

@@ -26,6 +26,14 @@ def test_far_apart_ions_add_up(names):
     assert both == pytest.approx(first + second, abs=1e-10)
 
 
+def test_an_ion_whose_charge_the_network_misses_is_refused():
+    ion, model = built("CC(=O)[O-]"), zetalift.load_model()
+    blind = replace(model, members=[model.members[0] | {"charge_head": 0 * model.members[0]["charge_head"]}])
+    assert zetalift.correct(ion.numbers, ion.positions, LEVEL, -1).correction < 0
+    with pytest.raises(zetalift.UnsupportedInput, match=r"reads a charge of .0\.0"):
+        zetalift.correct(ion.numbers, ion.positions, LEVEL, -1, model=blind)
+
+
 def test_the_docstring_example():
     assert doctest.testmod(correction) == (0, 2)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .checks import Allowances, check_level, check_molecule, check_size
+from .checks.ions import check_charge_is_seen
 from .errors import UnsupportedInput
 from .fitting import Integrals, fitting_shift
 from .levels import NO_BASIS, Level, parse_level
@@ -45,6 +46,8 @@ class Corrector:
 
     def check(self, molecule: Molecule, allow: Allowances | None = None) -> None:
         check_molecule(self.model, molecule, allow or self.allow, dissociated=self.level.basis == NO_BASIS)
+        if molecule.charge and (allow or self.allow).structure_check:
+            check_charge_is_seen(self.model, molecule)
 
     def check_step(self, molecule: Molecule) -> None:
         """Check the next geometry of an optimisation or trajectory. Bonding patterns are checked on the first alone."""

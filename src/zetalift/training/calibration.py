@@ -34,6 +34,14 @@ def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> 
     return spread.astype(np.float32).astype(float)
 
 
+def charge_head(model: Model, frames: Sequence[Frame]) -> Floats:
+    """[feature + atomic number]: the linear fit that reads a frame's total charge from its geometry alone."""
+    design = pooled_features(model, frames)[:, 0]
+    design[:, model.network.features] = 0
+    charges = np.array([frame.molecule.charge for frame in frames])
+    return np.linalg.solve(design.T @ design + 0.01 * np.eye(design.shape[1]), design.T @ charges)
+
+
 def _factor(ratios: Sequence[float]) -> float:
     """The scale that best puts 70% of the errors within one sigma and 95% within two."""
     one, two = np.quantile(ratios, [0.7, 0.95])

@@ -20,7 +20,7 @@ from ..models.network import Network
 from ..molecule import Floats
 from ..units import EV, KCAL
 from .batches import Batcher
-from .calibration import calibrated_sigma, posterior_spread
+from .calibration import calibrated_sigma, charge_head, posterior_spread
 from .recipes import Recipe
 from .residuals import covered, pooled_features, residuals
 from .targets import Targets, label_pairs
@@ -29,6 +29,7 @@ require("jax", "train")
 from .loop import Report, fit  # noqa: E402
 from .losses import Objective  # noqa: E402
 
+_LEAST_IONS = 1000  # with fewer, the fit that reads the charge would refuse good ions
 _LEAST_GROUP_FRAMES = 6  # a charged group seen less often stays outside the domain
 
 
@@ -175,6 +176,9 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
+        ions = [frame for frame in training.frames if frame.molecule.charge]
+        if len(ions) >= _LEAST_IONS and not network.has_own_head:
+            model.members[0]["charge_head"] = charge_head(model, [*ions[-3000:], *(training.frames[k] for k in sample)])
     usable = covered(model, [frame for frame in validation.frames if _teaches(frame, targets, levels)])
     held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
     fallback = [training.frames[k] for k in sample[:1000]]
