@@ -75,7 +75,7 @@ def _equations(arguments: Namespace) -> int:
     columns += [*_THERMAL, Column("temperature_kelvin", "at (K)", format=".2f")] * thermal
     table = Table(arguments, columns, ["target", "model"])
     for row in rows:
-        table.write(row)
+        table.write(row, [f"both energies hold {row['dispersion']} dispersion"] if "dispersion" in row else [])
     return table.status
 
 
@@ -101,9 +101,9 @@ def _ranking(arguments: Namespace) -> int:
         if not isinstance(outcome[2], Species):
             table.write(row_of(outcome))
     if ranked:
-        table.note(
-            f"Relative to the lowest. Boltzmann weights at {temperature:g} K, by lifted {'free ' * thermal}energy."
-        )
+        dispersion = f", with {row['dispersion']} dispersion" if "dispersion" in row else ""
+        order = f"by lifted {'free ' * thermal}energy{dispersion}"
+        table.note(f"Relative to the lowest. Boltzmann weights at {temperature:g} K, {order}.")
     return table.status
 
 

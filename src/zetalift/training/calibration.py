@@ -39,7 +39,8 @@ def charge_head(model: Model, frames: Sequence[Frame]) -> Floats:
     design = pooled_features(model, frames)[:, 0]
     design[:, model.network.features] = 0
     charges = np.array([frame.molecule.charge for frame in frames])
-    return np.linalg.solve(design.T @ design + 0.01 * np.eye(design.shape[1]), design.T @ charges)
+    weighted = design.T / [len(frame.molecule) ** 2 for frame in frames]  # or small ions such as Cl- would be misread
+    return np.linalg.solve(weighted @ design + 1e-4 * np.eye(design.shape[1]), weighted @ charges)
 
 
 def _factor(ratios: Sequence[float]) -> float:

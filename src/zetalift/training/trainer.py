@@ -176,9 +176,10 @@ def train(
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
         model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
-        ions = [frame for frame in training.frames if frame.molecule.charge]
+        ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
-            model.members[0]["charge_head"] = charge_head(model, [*ions[-3000:], *(training.frames[k] for k in sample)])
+            ions = ions[:: len(ions) // 10_000 + 1]
+            model.members[0]["charge_head"] = charge_head(model, [*ions, *(training.frames[k] for k in sample)])
     usable = covered(model, [frame for frame in validation.frames if _teaches(frame, targets, levels)])
     held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
     fallback = [training.frames[k] for k in sample[:1000]]
