@@ -25,7 +25,7 @@ from zetalift.units import KCAL
 from zetalift.workflows.baselines import scf_energy
 
 sys.path.insert(0, str(ROOT / "scripts"))
-from rebuild_models import WORK, cached, ours, pretrained, theirs
+from rebuild_models import WORK, cached, ours, stored, theirs
 
 LEVEL = "b3lyp/cc-pvdz"
 CURVES = ("2", "6", "16", "44")  # water-methanol, methanol-methylamine, peptide-water, ethene-pentane
@@ -131,22 +131,22 @@ def figure_5(methods, families):
 
 
 def learning_and_calibration(default, test, dimers):
-    """Short runs of equal epochs on growing shares of our frames, and the shipped model's long one."""
-    frames, points = [frame for frame in ours() if frame.split == "train"], []
+    """Short runs from scratch on growing shares of our labelled frames, and the shipped model's long one."""
+    frames, points = [frame for frame in stored("labelled").values() if frame.split == "train"], []
     frames = [frames[k] for k in np.random.default_rng(0).permutation(len(frames))]
-    for size in (150, 400, 1000):
-        job = frames[:size], Multipole(), Recipe(epochs=30, rate=0.002), ["hf/cc-pvdz", LEVEL]
-        points.append(
-            (size, cached(f"curve-{size}", lambda job=job, **run: trainer.train(*job, start=pretrained(), **run)))
-        )
+    for size in (200, 600, 1800):
+        job = frames[:size], Multipole(), Recipe(epochs=50), ["hf/cc-pvdz", LEVEL]
+        points.append((size, cached(f"curve-{size}", lambda job=job, **run: trainer.train(*job, **run))))
     figure, (left, right) = panels(2)
     gdb = [frame for frame in test if frame.info["kind"] == "gdb" and 15 not in frame.molecule.numbers]
     for level in ("hf/cc-pvdz", LEVEL):
         errors = [mae(score(model, gdb, level)) for model in (*(model for _, model in points), default)]
         print(f"Learning curve, {level}:", np.round(errors, 3))
-        (line,) = left.loglog([size for size, _ in points], errors[:-1], "o-", label=f"{level}, 30 epochs")
+        (line,) = left.loglog([size for size, _ in points], errors[:-1], "o-", label=f"{level}, 50 epochs")
         left.plot(len(frames), errors[-1], "*", ms=12, color=line.get_color(), label="shipped")
     left.set(xlabel="training frames", ylabel="MAE, GDB-like test molecules (kcal/mol)")
+    left.set_xticks([], minor=True)
+    left.set_xticks(sizes := [*(size for size, _ in points), len(frames)], map(str, sizes))
     left.legend(fontsize="small")
     scores = {f"test frames, {level}": score(default, test, level) for level in ("hf/cc-pvdz", LEVEL)}
     draw_calibration(right, scores | {"S66 interactions": score(default, dimers, interactions=True)})

@@ -23,7 +23,12 @@ from zetalift.training.recipes import RECIPES, Recipe
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
-STAGES = [(80, 0.002, 0.005), (155, 0.002, 0.01), (14, 0.0003, 0.005)]  # epochs, rate and weight decay
+ROUGH = "rough", "rough2"  # each is a method, and a file in data/
+STAGES = [
+    (80, 288, 0.002, 0.005),
+    (170, 288, 0.002, 0.01),
+    (200, 512, 0.002, 0.01),
+]  # epochs, atoms a batch, rate, decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -44,21 +49,26 @@ def stored(name):
     return {frame.info["id"]: frame for frame in read_frames(ROOT / "data" / f"{name}.xyz.gz")}
 
 
+@cache
+def merged(*names):
+    """The frames of these files, each with the labels of them all."""
+    frames = {}
+    for key, frame in (item for name in names for item in stored(name).items()):
+        first = frames.get(key, frame)
+        frames[key] = replace(
+            first, energies=first.energies | frame.energies, gradients=first.gradients | frame.gradients
+        )
+    return frames
+
+
 def ours():
     """The labelled frames, with their rough labels too."""
-    rough = stored("rough")
-    return [
-        replace(f, energies=f.energies | rough[key].energies, gradients=f.gradients | rough[key].gradients)
-        if key in rough
-        else f
-        for key, f in stored("labelled").items()
-    ]
+    return [frame for key, frame in merged("labelled", *ROUGH).items() if key in stored("labelled")]
 
 
 def others(*names):
-    """The frames of these files that are not among the labelled. A later file's frame replaces an earlier one's."""
-    merged = {key: frame for name in names for key, frame in stored(name).items()}
-    return [frame for key, frame in merged.items() if key not in stored("labelled")]
+    """The frames of these files that are not among the labelled."""
+    return [frame for key, frame in merged(*names).items() if key not in stored("labelled")]
 
 
 def theirs(public, alkane_repeats=3):
@@ -79,7 +89,7 @@ def pretrained():
 def correction(name, frames, recipe, start):
     """`start` gives the model to begin from."""
     levels = trainer.labelled_levels(frames, "cc-pv5z")
-    rough = [level for level in levels if level.startswith("rough/")]
+    rough = [level for level in levels if level.split("/")[0] in ROUGH]
     job = frames, Multipole(), recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
@@ -88,14 +98,13 @@ def default(public):
     """First the labels alone, and then with the rough labels too."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
-    everything = [*ours(), *(f for f in ours() if f.split == "train"), *others("rough"), *theirs(public, 10)]
-    everything += [f for f in others("rough") if f.info["id"].startswith("cation-") and f.split == "train"] * 3
-    for k, (epochs, rate, decay) in enumerate(STAGES):
-        recipe = Recipe(epochs=epochs, batch_atoms=288, rate=rate, weight_decay=decay, upsample=0.05, seed=k)
+    everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 20)]
+    for k, (epochs, atoms, rate, decay) in enumerate(STAGES):
+        recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=rate, weight_decay=decay, upsample=0.04, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
     model = stage()
     model.provenance["training_data"] = (
-        f"data/labelled.xyz.gz ({len(ours())} frames) and data/rough.xyz.gz ({len(stored('rough'))}); the 50 training "
+        f"data/: {len(ours())} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
         "complexes of S66x100 and the alkanes to C7, by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
     )
     return model

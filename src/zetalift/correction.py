@@ -46,7 +46,7 @@ class Corrector:
 
     def check(self, molecule: Molecule, allow: Allowances | None = None) -> None:
         check_molecule(self.model, molecule, allow or self.allow, dissociated=self.level.basis == NO_BASIS)
-        if molecule.charge and (allow or self.allow).structure_check:
+        if (allow or self.allow).structure_check:
             check_charge_is_seen(self.model, molecule)
 
     def check_step(self, molecule: Molecule) -> None:

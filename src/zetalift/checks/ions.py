@@ -9,7 +9,8 @@ _MOST_ATOMS = 150  # in a larger system the reading's small errors add up to a w
 
 
 def check_charge_is_seen(model: Model, molecule: Molecule) -> None:
-    if (head := model.members[0].get("charge_head")) is None or len(molecule) > _MOST_ATOMS:
+    head = model.members[0].get("charge_head")
+    if head is None or not molecule.charge or len(molecule) > _MOST_ATOMS:
         return
     seen = float(engine.evaluate(model, [molecule], model.columns[0])[0].pooled[0] @ head)
     if abs(seen - molecule.charge) > 0.4 + len(molecule) / 200:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..checks.ions import check_charge_is_seen
 from ..checks.structure import charged_groups
 from ..data.frames import Frame
 from ..errors import UnsupportedInput
@@ -30,11 +31,12 @@ def pooled_features(model: Model, frames: Sequence[Frame]) -> Floats:
 
 
 def covered(model: Model, frames: Sequence[Frame]) -> list[Frame]:
-    """The frames whose elements and charged groups the model knows, which are those that it would answer for."""
+    """The frames whose elements and charges the model knows, which are those that it would answer for."""
 
     def known(frame: Frame) -> bool:
         try:
             charged_groups(frame.molecule, known=model.groups)
+            check_charge_is_seen(model, frame.molecule)
         except UnsupportedInput as refusal:
             return refusal.code != "charged_group"
         return True

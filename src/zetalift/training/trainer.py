@@ -77,14 +77,15 @@ def _recentre(model: Model, targets: Targets, frames: Sequence[Frame]) -> None:
     """Fit the constants again, to what the starting head leaves of the labels."""
     pooled = pooled_features(model, frames)[:, 0]
     predicted = np.pad(pooled[:, :-ROWS] @ model.members[0]["head"], ((0, 0), (0, 1)))
-    rows: dict[int, list[Floats]] = {}
-    for frame, counts, own in zip(frames, pooled[:, -ROWS:], predicted, strict=True):
-        for pair in targets.pairs(frame):
-            column = targets.index(pair.level)
-            left = targets.remainder(counts, pair) - own[column] + own[targets.index(pair.reference)]
-            rows.setdefault(column, []).append(np.append(counts, left))
-    for column, table in rows.items():
-        targets.constants[:, column] += np.linalg.lstsq(np.array(table)[:, :-1], np.array(table)[:, -1], rcond=None)[0]
+    rows = [
+        (counts, pair, own[targets.index(pair.level)] - own[targets.index(pair.reference)])
+        for frame, counts, own in zip(frames, pooled[:, -ROWS:], predicted, strict=True)
+        for pair in targets.pairs(frame)
+    ]
+    for column, level in reversed(list(enumerate(targets.columns))):  # the stand-ins first, as the others rest on them
+        if found := [(c, targets.remainder(c, pair) - own) for c, pair, own in rows if pair.level == level]:
+            design, left = map(np.array, zip(*found, strict=True))
+            targets.constants[:, column] += np.linalg.lstsq(design, left, rcond=None)[0]
 
 
 def _groups(frames: Sequence[Frame]) -> list[str]:
