@@ -8,7 +8,7 @@ from zetalift import UnsupportedInput
 from zetalift.checks.bonds import fragments
 from zetalift.data.conformers import search
 from zetalift.data.files import read_frames
-from zetalift.data.smiles import check_stereochemistry
+from zetalift.data.smiles import check_stereochemistry, from_smiles
 from zetalift.units import BOHR, KCAL
 
 CHEAP = "--level", "hf/6-31g*", "--workers", 1, "--json"
@@ -67,3 +67,11 @@ def test_a_frame_must_be_named_and_exist(cli, tmp_path):
 def test_a_ranking_keeps_optimised_geometries(cli):
     status, (row,) = cli("reaction", WATER_FILE, "--optimize", *CHEAP)
     assert status == 0 and np.shape(row["positions_bohr"]) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("smiles", "measured"), [("O=C=O", 1.16), ("N#N", 1.10), ("[C-]#N", 1.18), ("C#[C-]", 1.25), ("O=C", 1.21)]
+)
+def test_multiple_bonds_are_built_short(smiles, measured):
+    first, second = from_smiles(smiles).positions[:2] * BOHR
+    assert np.linalg.norm(first - second) == pytest.approx(measured, abs=0.1)

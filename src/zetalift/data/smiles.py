@@ -41,12 +41,25 @@ def check_stereochemistry(smiles: str) -> None:
         )
 
 
+def _suits_mmff(mol: Any) -> bool:
+    """MMFF lacks some molecules, and gives the multiple bonds of others, such as CO2 and N2, a single bond's length."""
+    mol = require("rdkit.Chem", "sample").Mol(mol)  # typing the atoms alters a molecule
+    if (table := require("rdkit.Chem.AllChem", "sample").MMFFGetMoleculeProperties(mol)) is None:
+        return False
+    ends = [(bond.GetBeginAtom(), bond.GetEndAtom()) for bond in mol.GetBonds() if bond.GetBondTypeAsDouble() >= 2]
+    return all(
+        table.GetMMFFBondStretchParams(mol, a.GetIdx(), b.GetIdx())[2]
+        < 0.96 * (RADII[a.GetAtomicNum()] + RADII[b.GetAtomicNum()])
+        for a, b in ends
+    )
+
+
 def _minimised(mol: Any) -> list[tuple[float, Floats]]:
-    """Each conformer at its MMFF minimum, lowest first, in kcal/mol and Angstrom."""
+    """Each conformer at its minimum in MMFF, or else in UFF, lowest first, in kcal/mol and Angstrom."""
+    tools = require("rdkit.Chem.AllChem", "sample")
     with require("rdkit.rdBase", "sample").BlockLogs():
-        results = require("rdkit.Chem.AllChem", "sample").MMFFOptimizeMoleculeConfs(
-            mol, maxIters=2000, ignoreInterfragInteractions=False
-        )
+        minimise = tools.MMFFOptimizeMoleculeConfs if _suits_mmff(mol) else tools.UFFOptimizeMoleculeConfs
+        results = minimise(mol, maxIters=2000, ignoreInterfragInteractions=False)
     found = [(energy, c.GetPositions()) for (_, energy), c in zip(results, mol.GetConformers(), strict=True)]
     return sorted(found, key=lambda item: item[0])
 
