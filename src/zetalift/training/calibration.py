@@ -10,7 +10,6 @@ from ..molecule import Floats
 from .residuals import pooled_features, residuals
 
 _RIDGE = 1e-4  # relative to the features' mean square
-_ION_WEIGHT = 0.3  # an ion's error is several times a neutral molecule's
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
@@ -21,9 +20,8 @@ def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> 
     """
     pooled = pooled_features(model, frames)[:, 0]
     design = pooled[:, used := pooled.any(0)]
-    weights = weights * [_ION_WEIGHT if frame.molecule.charge else 1.0 for frame in frames]
     variances = np.array([len(frame.molecule) for frame in frames], float)
-    for _ in range(3):  # an unusual frame is taken as noisier, so that one of its kind does not vouch for the rest
+    for _ in range(2):  # an unusual frame is taken as noisier, so that one of its kind does not vouch for the rest
         rows = design * np.sqrt(weights / variances * variances.mean())[:, None]
         values, vectors = np.linalg.eigh(rows.T @ rows)
         root = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(rows**2, axis=0)))
