@@ -27,7 +27,7 @@ ROUGH = "rough", "rough2"  # each is a method, and a file in data/
 STAGES = [
     (80, 288, 0.002, 0.005),
     (170, 288, 0.002, 0.01),
-    (200, 512, 0.002, 0.01),
+    (250, 512, 0.002, 0.01),
 ]  # epochs, atoms a batch, rate, decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
