@@ -24,11 +24,7 @@ ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
 ROUGH = "rough", "rough2"  # each is a method, and a file in data/
-STAGES = [
-    (80, 288, 0.002, 0.005),
-    (170, 288, 0.002, 0.01),
-    (250, 512, 0.002, 0.01),
-]  # epochs, atoms a batch, rate, decay
+STAGES = [(80, 288, 0.005), (170, 288, 0.01), (250, 512, 0.01)]  # epochs, atoms a batch and weight decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -99,8 +95,8 @@ def default(public):
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 20)]
-    for k, (epochs, atoms, rate, decay) in enumerate(STAGES):
-        recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=rate, weight_decay=decay, upsample=0.04, seed=k)
+    for k, (epochs, atoms, decay) in enumerate(STAGES):
+        recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=0.002, weight_decay=decay, upsample=0.04, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
     model = stage()
     model.provenance["training_data"] = (
