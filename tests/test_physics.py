@@ -108,7 +108,8 @@ def test_atoms_diatomics_and_linear_molecules_are_finite(model, atoms):
     assert values.gradient[:, :2] == pytest.approx(0, abs=1e-10)
 
 
-def test_blocks_equal_the_whole(model, monkeypatch):
+@pytest.mark.parametrize("kept_atoms", [0, 100])
+def test_blocks_equal_the_whole(model, kept_atoms, monkeypatch):
     if not isinstance(model.network, LocalNetwork):
         pytest.skip("only local networks run in blocks")
     cluster = together(built("CCCCCCCCO"), together(WATER, built("NCCS"), 7), 8)
@@ -116,6 +117,7 @@ def test_blocks_equal_the_whole(model, monkeypatch):
     whole = run(model, cluster, True)
     monkeypatch.setattr(engine, "WHOLE_ATOMS", 5)
     monkeypatch.setattr(blocks, "BLOCK_ATOMS", 7)
+    monkeypatch.setattr(blocks, "KEPT_ATOMS", kept_atoms)
     assert run(ensemble, cluster, True).gradient == pytest.approx(whole.gradient, abs=1e-10)
     assert run(ensemble, cluster).atomic == pytest.approx(whole.atomic, abs=1e-10)
 

@@ -19,7 +19,8 @@ class Backend(NamedTuple):
 
 def ramp(xp: Any, x: Array) -> Array:
     """A smooth rectifier shaped like SiLU, with no exponential to slow NumPy down."""
-    return 0.5 * x * (1 + x / xp.sqrt(x * x + 3))
+    square = x * x
+    return (square / xp.sqrt(square + 3) + x) * 0.5
 
 
 def _ramp_slope(x: Array) -> Array:
