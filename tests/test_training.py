@@ -18,7 +18,7 @@ from zetalift.pyscf.build import mole
 from zetalift.training import loop
 from zetalift.training.recipes import RECIPES, Recipe
 from zetalift.training.residuals import residuals
-from zetalift.training.targets import Targets
+from zetalift.training.targets import Targets, robust_fit
 from zetalift.training.trainer import train
 from zetalift.units import BOHR, EV
 
@@ -131,6 +131,14 @@ def test_the_command_trains_the_papers_ensemble_without_forces(cli):
     assert model.provenance["curves"][0][-1][0] < RECIPES["bsie-gnn"].epochs - 100  # it stopped early
     assert Path("m-loss.png").exists()
     assert not Path("m.checkpoints").exists()
+
+
+@given(st.integers(0, 10**6))
+def test_outliers_do_not_pull_the_constants(seed):
+    rng = np.random.default_rng(seed)
+    counts, constants = rng.integers(0, 9, (200, 4)).astype(float), rng.normal(size=4)
+    energies = counts @ constants + 0.01 * rng.normal(size=200) + 30 * (np.arange(200) < 10)
+    assert robust_fit(counts, energies, np.full(4, 1e-8)) == pytest.approx(constants, abs=0.01)
 
 
 def test_fine_tuning_gives_a_model_for_another_target(cli):

@@ -47,6 +47,16 @@ def label_pairs(frame: Frame, target: str, totals: bool = False) -> list[Pair]:
     return pairs
 
 
+def robust_fit(design: Floats, values: Floats, ridge: Floats) -> Floats:
+    """A ridge fit, reweighted so that a few outliers, such as ions with huge corrections, do not pull it."""
+    left = values
+    for _ in range(6):
+        weighted = design.T / np.maximum(abs(left) / (np.median(abs(left)) + 1e-12), 1)
+        solution = np.linalg.solve(weighted @ design + np.diag(ridge), weighted @ values)
+        left = values - design @ solution
+    return solution
+
+
 class Targets:
     """The columns for a set of levels, with their regressed constants, scales and tied heads."""
 
@@ -111,13 +121,8 @@ class Targets:
                 weight = (3 if twin else 1) / self.scale[self.index(pair.level)] / np.sqrt(counts[1:].sum())
                 design.append(np.outer(counts, signs).ravel() * weight)
                 values.append((self.remainder(counts, pair) - (self.remainder(counts, twin) if twin else 0)) * weight)
-        matrix, left = np.array(design), np.array(values)
         ridge = np.tile((0.003 if parent and not self.totals else 1e-12) / self.scale[own] ** 2, ROWS)
-        for _ in range(6):  # reweighted, so that a few ions with huge corrections do not pull the constants
-            weighted = matrix.T / np.maximum(abs(left) / (np.median(abs(left)) + 1e-12), 1)
-            change = np.linalg.solve(weighted @ matrix + np.diag(ridge), weighted @ values)
-            left = values - matrix @ change
-        self.constants[:, own] += change.reshape(ROWS, len(own))
+        self.constants[:, own] += robust_fit(np.array(design), np.array(values), ridge).reshape(ROWS, len(own))
 
     def _measure(self, rows: list[tuple[Floats, list[Pair]]]) -> None:
         left: dict[str, list[float]] = {}

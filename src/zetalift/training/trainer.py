@@ -23,7 +23,7 @@ from .batches import Batcher
 from .calibration import calibrated_sigma, charge_head, posterior_spread
 from .recipes import Recipe
 from .residuals import covered, pooled_features, residuals
-from .targets import Targets, label_pairs
+from .targets import Targets, label_pairs, robust_fit
 
 require("jax", "train")
 from .loop import Report, fit  # noqa: E402
@@ -85,7 +85,7 @@ def _recentre(model: Model, targets: Targets, frames: Sequence[Frame]) -> None:
     for column, level in reversed(list(enumerate(targets.columns))):  # the stand-ins first, as the others rest on them
         if found := [(c, targets.remainder(c, pair) - own) for c, pair, own in rows if pair.level == level]:
             design, left = map(np.array, zip(*found, strict=True))
-            targets.constants[:, column] += np.linalg.lstsq(design, left, rcond=None)[0]
+            targets.constants[:, column] += robust_fit(design, left, np.full(ROWS, 1e-8))
 
 
 def _groups(frames: Sequence[Frame]) -> list[str]:
