@@ -102,7 +102,7 @@ def test_files_of_format_1_still_open(name):
     assert result.correction == pytest.approx(zetalift.load_model(path).provenance["water"], abs=1e-10)
 
 
-@pytest.mark.parametrize("name", ["1-multipole", "1-bsie-gnn", "2-multipole"])
+@pytest.mark.parametrize("name", ["1-multipole", "1-bsie-gnn", "2-multipole", "3-multipole"])
 def test_stored_models_keep_their_values_for_an_ion(name):
     path, stored = ROOT / "tests" / "formats" / f"{name}.safetensors", ROOT / "tests" / "formats" / "hydroxide.json"
     result = zetalift.correct([8, 1], [[0, 0, 0], [0, 0, 1.8]], "hf/sto-3g", -1, model=path, structure_check=False)

@@ -12,6 +12,7 @@ from .blocks import Blocks
 from .graph import Array, Graph, atom_gradient, graph_of
 from .model import Model, composition
 from .network import LocalNetwork, Network, Weights
+from .novelty import novelty
 
 BATCH_ATOMS = 128
 WHOLE_ATOMS = 400  # a larger system is worked through in blocks
@@ -22,6 +23,8 @@ class Values(NamedTuple):
     members: Floats  # [member], whose mean is the sum of `atomic`
     gradient: Floats | None  # [atom, 3]
     pooled: Floats  # [network, feature + atomic number], the features summed over atoms, and the composition
+    features: Floats  # [atom, feature], the last network's
+    novelty: Floats  # summed over atoms
 
 
 def _whole(network: Network, w: Weights, graph: Graph, vectors: Floats, head: Floats | None) -> tuple[Floats, Array]:
@@ -55,9 +58,9 @@ def batches(molecules: Iterable[Molecule]) -> Iterator[list[Molecule]]:
         yield batch
 
 
-def deviations(model: Model, pooled: Floats, energies: Floats, index: int) -> Floats:
+def deviations(model: Model, pooled: Floats, unseen: Floats, energies: Floats, index: int) -> Floats:
     """The ensemble's values about their mean: those of its networks, or of one network's many heads."""
-    raw = energies if model.spread is None else pooled[0] @ model.spread
+    raw = energies if model.spread is None else np.concatenate([pooled[0], unseen]) @ model.spread
     return (raw - raw.mean()) * (1.0 if model.sigma is None else model.sigma[index])
 
 
@@ -75,10 +78,11 @@ def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient:
         pooled.append(np.hstack([np.add.reduceat(features, starts), counts]))
         slope += part * (BOHR / len(model.members))
     totals, mean, results = np.add.reduceat(atomic, starts, axis=1).T, np.mean(atomic, axis=0), []
-    for molecule, start, energies, own in zip(molecules, starts, totals, np.swapaxes(pooled, 0, 1), strict=True):
+    sums = totals, np.swapaxes(pooled, 0, 1), np.add.reduceat(novelty(model.members[-1], features), starts)
+    for molecule, start, energies, own, unseen in zip(molecules, starts, *sums, strict=True):
         atoms = slice(start, start + len(molecule))
-        members = energies.mean() + deviations(model, own, energies, index)
-        results.append(Values(mean[atoms], members, slope[atoms] if gradient else None, own))
+        members = energies.mean() + deviations(model, own, unseen, energies, index)
+        results.append(Values(mean[atoms], members, slope[atoms] if gradient else None, own, features[atoms], unseen))
     return results
 
 

@@ -1,35 +1,72 @@
-"""Error bars: many last layers on one body, scaled on validation frames."""
+"""Error bars: many last layers on one body, and a term for unfamiliar atoms, scaled on validation frames."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..data.frames import Frame
 from ..models.model import Model
+from ..models.network import Weights
+from ..models.novelty import nearest, novelty
 from ..molecule import Floats
-from .residuals import pooled_features, residuals
+from .residuals import pooled_features, residuals, values_of
 
 _RIDGE = 1e-4  # relative to the features' mean square
+_AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
+_REACH = 1.0  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
+_NOVELTY_SHARE = 2.0  # its part of a typical error bar, over the linear fit's
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
-def posterior_spread(model: Model, frames: Sequence[Frame], weights: Floats) -> Floats:
-    """Deviations of the head, [feature, draw], with zero mean and the covariance of a Bayesian linear fit.
+def _posterior_root(pooled: Floats, sizes: Floats, weights: Floats) -> Floats:
+    """[feature + atomic number, direction]: a root of the covariance of a Bayesian linear fit.
 
-    Their effect grows along the directions in feature space that the training frames left empty.
+    It is large along the directions in feature space that the training frames left empty.
     """
-    pooled = pooled_features(model, frames)[:, 0]
-    design = pooled[:, used := pooled.any(0)]
-    variances = np.array([len(frame.molecule) for frame in frames], float)
+    design, variances = pooled[:, used := pooled.any(0)], sizes
     for _ in range(2):  # an unusual frame is taken as noisier, so that one of its kind does not vouch for the rest
         rows = design * np.sqrt(weights / variances * variances.mean())[:, None]
         values, vectors = np.linalg.eigh(rows.T @ rows)
         root = vectors / np.sqrt(values + _RIDGE * np.median(np.sum(rows**2, axis=0)))
         variances = np.sum((design @ root) ** 2, axis=1)
-    draws = np.random.default_rng(0).normal(size=(len(values) + 1, len(values)))
-    spread = np.zeros((pooled.shape[1], len(draws)))
-    spread[used] = root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws))
-    return spread.astype(np.float32).astype(float)
+    return np.eye(pooled.shape[1])[:, used] @ root
+
+
+def _landmarks(features: Floats, rng: np.random.Generator) -> Weights:
+    """What `novelty` needs, from the features of training atoms."""
+    variances, axes = np.linalg.eigh(np.cov(features.T))
+    axes = (axes / np.maximum(variances, 1e-6 * variances[-1]) ** 0.25)[:, -_AXES:]  # half whitened
+    points, step = features @ axes, min(_LANDMARKS // 4, len(features) // 32 + 1)
+    seeds = points[rng.integers(len(points), size=step)]
+    for _ in range(3):  # by distance, so that rare kinds of atom get their own
+        odds = np.sqrt(nearest(points, seeds)[1]) + 1e-12
+        seeds = np.vstack([seeds, rng.choice(points, step, p=odds / odds.sum())])
+    _, owner, counts = np.unique(nearest(points, seeds)[0], return_inverse=True, return_counts=True)
+    landmarks = np.column_stack([np.bincount(owner, along) / counts for along in points.T])
+    reach = _REACH * np.sqrt(nearest(points, landmarks)[1].mean()) + 1e-12
+    frequencies = rng.normal(size=(axes.shape[1], _FREQUENCIES)) / reach
+    return {"novelty.axes": axes, "novelty.landmarks": landmarks, "novelty.frequencies": frequencies}
+
+
+def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> None:
+    """Give a single network its spread, from training frames. The two parts of it are independent."""
+    rng, found = np.random.default_rng(0), list(values_of(model, frames))
+    pooled, sizes = np.array([values.pooled[0] for values in found]), np.array([len(f.molecule) for f in frames])
+    root = _posterior_root(pooled, sizes.astype(float), weights)
+    if not model.network.has_own_head:
+        features = np.concatenate([values.features for values in found])
+        model.members[0] |= {name: _single(value) for name, value in _landmarks(features, rng).items()}
+        unseen = np.add.reduceat(novelty(model.members[0], features), sizes.cumsum() - sizes)
+        linear, local = (np.median(np.linalg.norm(part, axis=1)) for part in (pooled @ root, unseen))
+        root = block_diag(root, np.eye(unseen.shape[1]) * _NOVELTY_SHARE * linear / (local or 1))
+    draws = rng.normal(size=(root.shape[1] + 1, root.shape[1]))
+    model.spread = _single(root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws)))
+
+
+def _single(values: Floats) -> Floats:
+    """Rounded, so that a model file holds them in half the room."""
+    return values.astype(np.float32).astype(float)
 
 
 def charge_head(model: Model, frames: Sequence[Frame]) -> Floats:

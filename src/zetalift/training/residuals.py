@@ -1,6 +1,6 @@
 """A model's errors on labelled frames, at all its levels at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +24,14 @@ class Residual(NamedTuple):
     sigma: float
 
 
+def values_of(model: Model, frames: Sequence[Frame]) -> Iterator[engine.Values]:
+    for batch in engine.batches(frame.molecule for frame in frames):
+        yield from engine.evaluate(model, batch, model.columns[0])
+
+
 def pooled_features(model: Model, frames: Sequence[Frame]) -> Floats:
     """[frame, member, feature + atomic number]"""
-    batches = engine.batches([frame.molecule for frame in frames])
-    return np.array([values.pooled for batch in batches for values in engine.evaluate(model, batch, model.columns[0])])
+    return np.array([values.pooled for values in values_of(model, frames)])
 
 
 def covered(model: Model, frames: Sequence[Frame]) -> list[Frame]:
@@ -49,14 +53,14 @@ def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
     target = next(iter(model.levels.values())).split("/")[1]
     totals = any(level.endswith(f"/{NO_BASIS}") for level in model.levels)
     heads, found = np.array([np.vstack([w["head"], model.constants]) for w in model.members]), []
-    for frame, pooled in zip(frames, pooled_features(model, frames), strict=True):
-        members = np.einsum("mf,mfc->cm", pooled, heads)
+    for frame, values in zip(frames, values_of(model, frames), strict=True):
+        members = np.einsum("mf,mfc->cm", values.pooled, heads)
         predicted = dict(zip(model.columns, members.mean(1), strict=True))
         for level, reference, energy, _ in label_pairs(frame, target, totals):
             exact = reference.endswith(f"/{target}")
             if level in model.levels and (exact or (reference in predicted and reference not in model.levels)):
                 column = model.columns.index(level)
-                sigma = engine.deviations(model, pooled, members[column], column).std()
+                sigma = engine.deviations(model, values.pooled, values.novelty, members[column], column).std()
                 found.append(
                     Residual(frame, level, exact, predicted[level] - predicted.get(reference, 0) - energy, sigma)
                 )

@@ -54,7 +54,7 @@ def robust_fit(design: Floats, values: Floats, ridge: Floats) -> Floats:
         weighted = design.T / np.maximum(abs(left) / (np.median(abs(left)) + 1e-12), 1)
         solution = np.linalg.solve(weighted @ design + np.diag(ridge), weighted @ values)
         left = values - design @ solution
-    return solution
+    return np.asarray(solution, float)
 
 
 class Targets:

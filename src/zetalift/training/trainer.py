@@ -20,7 +20,7 @@ from ..models.network import Network
 from ..molecule import Floats
 from ..units import EV, KCAL
 from .batches import Batcher
-from .calibration import calibrated_sigma, charge_head, posterior_spread
+from .calibration import add_error_bar, calibrated_sigma, charge_head
 from .recipes import Recipe
 from .residuals import covered, pooled_features, residuals
 from .targets import Targets, label_pairs, robust_fit
@@ -148,7 +148,7 @@ def train(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
         *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, groups),
     )
-    sample = np.random.default_rng(0).permutation(len(training.frames))[:3000]
+    sample = np.random.default_rng(0).permutation(len(training.frames))[:8000]
     if start and base.any():
         if not (network.has_own_head and targets.totals):
             _recentre(
@@ -176,7 +176,7 @@ def train(
 
     if recipe.members == 1:
         weights = (training.draws * training.set_sizes)[sample]
-        model.spread = posterior_spread(model, [training.frames[k] for k in sample], weights)
+        add_error_bar(model, [training.frames[k] for k in sample], weights)
         ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
             ions = ions[:: len(ions) // 10_000 + 1]
