@@ -19,15 +19,19 @@ from zetalift.models.multipole import Multipole
 from zetalift.training import trainer
 from zetalift.training.evaluation import with_lifted_labels
 from zetalift.training.recipes import RECIPES, Recipe
+from zetalift.training.residuals import pooled_features
 
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
 ROUGH = "rough", "rough2"  # each is a method, and a file in data/
-STAGES = [(80, 288, 0.005), (170, 288, 0.01), (250, 512, 0.01)]  # epochs, atoms a batch and weight decay
+NETWORK = Multipole(channels=48, scalars=128)
+STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008)]  # epochs, atoms a batch and weight decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
+# Too few frames teach these, and their errors reach several kcal/mol.
+WEAK_GROUPS = {"amide anion", "carbanion", "halogen oxyanion", "phosphide", "thiocarbenium"}
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
@@ -79,26 +83,46 @@ def theirs(public, alkane_repeats=3):
 
 def pretrained():
     geometries = [*ours(), *others("queue")]
-    return cached("pretrained", lambda **run: trainer.pretrain(geometries, Multipole(), 10, **run))
+    return cached("pretrained", lambda **run: trainer.pretrain(geometries, NETWORK, 10, **run))
 
 
 def correction(name, frames, recipe, start):
     """`start` gives the model to begin from."""
     levels = trainer.labelled_levels(frames, "cc-pv5z")
     rough = [level for level in levels if level.split("/")[0] in ROUGH]
-    job = frames, Multipole(), recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
+    job = frames, NETWORK, recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
+
+
+def without_drift(model, public):
+    """Move B3LYP's heads as little as their spread allows, so that they meet the step from pentane to heptane.
+
+    The loss hardly feels a hundredth of a kcal/mol for each CH2, which a long chain adds up.
+    """
+    alkanes = theirs(public, 1)[-3::2]
+    pooled, size = pooled_features(model, alkanes)[:, 0], model.network.features
+    head, spread = model.members[0]["head"].copy(), model.spread[:size]
+    lever = (pooled[1] - pooled[0])[:size] @ spread
+    step = np.outer(spread @ lever / (lever @ lever), [-1, 1])
+    for basis in ("sto-3g", "cc-pvdz", "cc-pvtz"):
+        if (level := f"b3lyp/{basis}") in alkanes[0].energies:
+            k = model.columns.index(level)
+            true = np.array([frame.energies[TARGET] - frame.energies[level] for frame in alkanes])
+            change = step @ (true - pooled @ np.concatenate([head[:, k], model.constants[:, k]]))
+            head[:, [k, model.columns.index(f"b3lyp5/{basis}")]] += change[:, None]
+    return replace(model, members=[model.members[0] | {"head": head.astype(np.float32).astype(float)}])
 
 
 def default(public):
     """First the labels alone, and then with the rough labels too."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
-    everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 20)]
+    everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
     for k, (epochs, atoms, decay) in enumerate(STAGES):
         recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=0.002, weight_decay=decay, upsample=0.04, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
-    model = stage()
+    model = without_drift(stage(), public)
+    model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     model.provenance["training_data"] = (
         f"data/: {len(ours())} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
         "complexes of S66x100 and the alkanes to C7, by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
@@ -122,7 +146,7 @@ def surrogate(_public):
     frames = list(ladders())
     direct = [frame for frame in frames if TARGET in frame.energies]
     lessons = [replace(frame, properties=None) for frame in frames + direct * 4]
-    job = lessons, Multipole(), Recipe(epochs=TEACHER_EPOCHS, batch_atoms=256, rate=0.002), ["b3lyp/rough", "b3lyp/xtb"]
+    job = lessons, NETWORK, Recipe(epochs=TEACHER_EPOCHS, batch_atoms=256, rate=0.002), ["b3lyp/rough", "b3lyp/xtb"]
     teacher = cached("teacher", lambda **run: trainer.train(*job, start=pretrained(), **run))
     taught = with_lifted_labels([f for f in frames if f.split == "train" and TARGET not in f.energies], teacher)
     taught = [

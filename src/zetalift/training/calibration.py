@@ -14,8 +14,8 @@ from .residuals import pooled_features, residuals, values_of
 
 _RIDGE = 1e-4  # relative to the features' mean square
 _AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
-_REACH = 1.0  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
-_NOVELTY_SHARE = 2.0  # its part of a typical error bar, over the linear fit's
+_REACH = 0.5  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
+_NOVELTY_SHARE = 1.0  # its part of a typical error bar, over the linear fit's
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
