@@ -97,7 +97,7 @@ def codes(items):
     ("name", "text", "charge"),
     [
         ("a.XYZ", "\ufeff" + XYZ.replace("\n", "\r\n").replace(" ", "\t") + "\r\n\r\n", None),
-        ("a.xyz.gz", gzip.compress(XYZ.encode()), None),
+        ("a.xyz.gz", gzip.compress(XYZ.encode(), mtime=0), None),
         ("a.xyz", "3\n\n8 0 0 0 -0.8\nh1 0 0 9.6D-01 0.4\nH2 0.96 0 0 0.4", None),
         ("a.xyz", "3\n12\nO 0.0 0.0 0.0\nH 0.0 0.0 0.96\nH 0.96 0.0 0.0\nEND\n", None),
         ("a.xyz", XYZ.replace("0.96", "9.6*^-1") + "1670.0 3800.1 3900.2 10.0\nO\tO\n", None),
@@ -169,7 +169,7 @@ def test_traits(parse, name, text, trait):
         ("a.xyz", "", ["file"]),
         ("a.out", b"\x00\x01\x02", ["file"]),
         ("a.xyz.gz", XYZ, ["file"]),
-        ("a.xyz.gz", gzip.compress(XYZ.encode())[:-9], ["file"]),
+        ("a.xyz.gz", gzip.compress(XYZ.encode(), mtime=0)[:-9], ["file"]),
         ("a.txt", "a shopping list", ["format"]),
         ("a.pdb", "a shopping list", ["format"]),
         ("a.xyz", ATOMS, ["format"]),
