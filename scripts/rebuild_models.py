@@ -14,7 +14,7 @@ from zetalift.data.files import read_frames
 from zetalift.data.frames import Frame
 from zetalift.data.xtb import XTB_LEVEL, pretraining_frames
 from zetalift.models.deep_dft import DeepDft
-from zetalift.models.model import BUILT_IN, load_model
+from zetalift.models.model import BUILT_IN, load_model, rounded
 from zetalift.models.multipole import Multipole
 from zetalift.training import trainer
 from zetalift.training.evaluation import with_lifted_labels
@@ -110,7 +110,7 @@ def without_drift(model, public):
             true = np.array([frame.energies[TARGET] - frame.energies[level] for frame in alkanes])
             change = step @ (true - pooled @ np.concatenate([head[:, k], model.constants[:, k]]))
             head[:, [k, model.columns.index(f"b3lyp5/{basis}")]] += change[:, None]
-    return replace(model, members=[model.members[0] | {"head": head.astype(np.float32).astype(float)}])
+    return replace(model, members=[model.members[0] | {"head": rounded(head)}])
 
 
 def default(public):

@@ -37,6 +37,11 @@ def composition(molecule: Molecule) -> Floats:
     return counts
 
 
+def rounded(values: Floats) -> Floats:
+    """To single precision, so that a model file holds them in half the room."""
+    return values.astype(np.float32).astype(float)
+
+
 @dataclass(eq=False)
 class Model:
     """One network, or an ensemble of them, with the domain it was trained on.

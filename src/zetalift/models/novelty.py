@@ -10,7 +10,7 @@ import numpy as np
 from ..molecule import Floats, Ints
 from .network import Weights
 
-_POWER = 0.8  # of the squared distance; fitted to validation errors
+_POWER = 0.8  # of the squared distance; fitted to validation errors, and stored models rely on it
 _ROWS_AT_ONCE = 256
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..data.frames import Frame
-from ..models.model import Model
+from ..models.model import Model, rounded
 from ..models.network import Weights
 from ..models.novelty import nearest, novelty
 from ..molecule import Floats
@@ -56,17 +56,12 @@ def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> Non
     root = _posterior_root(pooled, sizes.astype(float), weights)
     if not model.network.has_own_head:
         features = np.concatenate([values.features for values in found])
-        model.members[0] |= {name: _single(value) for name, value in _landmarks(features, rng).items()}
+        model.members[0] |= {name: rounded(value) for name, value in _landmarks(features, rng).items()}
         unseen = np.add.reduceat(novelty(model.members[0], features), sizes.cumsum() - sizes)
         linear, local = (np.median(np.linalg.norm(part, axis=1)) for part in (pooled @ root, unseen))
         root = block_diag(root, np.eye(unseen.shape[1]) * _NOVELTY_SHARE * linear / (local or 1))
     draws = rng.normal(size=(root.shape[1] + 1, root.shape[1]))
-    model.spread = _single(root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws)))
-
-
-def _single(values: Floats) -> Floats:
-    """Rounded, so that a model file holds them in half the room."""
-    return values.astype(np.float32).astype(float)
+    model.spread = rounded(root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws)))
 
 
 def charge_head(model: Model, frames: Sequence[Frame]) -> Floats:

@@ -15,7 +15,7 @@ from ..data.xtb import pretraining_frames
 from ..elements import ROWS, SYMBOLS
 from ..errors import UnsupportedInput, require
 from ..levels import NO_BASIS
-from ..models.model import Model
+from ..models.model import Model, rounded
 from ..models.network import Network
 from ..molecule import Floats
 from ..units import EV, KCAL
@@ -170,7 +170,7 @@ def train(
         w["property_head"] = np.zeros((network.features, training.properties[0].shape[1]))
         own_checkpoint = checkpoint.with_name(f"{checkpoint.name}.{member}") if checkpoint else None
         w, history = fit(objective, w, training, validation, seed, own_checkpoint, progress)
-        w["head"] = objective.head(w)[:, :-1].astype(np.float32).astype(float)
+        w["head"] = rounded(objective.head(w)[:, :-1])
         model.members.append({key: value for key, value in w.items() if key not in ("head_rows", "property_head")})
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
 
