@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import WATER, labelled
+from samples import WATER, built, labelled
 
 import zetalift
 from zetalift.data.files import ANI_LEVEL, read_frames, write_frames
@@ -63,6 +63,19 @@ def test_ani_files_are_read(tmp_path):
     frames = read_frames(tmp_path / "ani.h5")
     assert [(frame.group, frame.energies[ANI_LEVEL]) for frame in frames] == [("set-0", -76.3), ("set-0", -76.4)]
     assert frames[0].molecule.positions == pytest.approx(WATER.positions)
+
+
+def test_forces_in_ev_are_told_from_those_of_a_minimal_basis(tmp_path):
+    def read_back(level, pull):
+        along = np.array([[1.0, 1, 1], [-1, -1, -1]])
+        gradients = {"hf/cc-pv5z": 0.006 * along, level: pull * along}
+        write_frames(tmp_path / "n2.xyz", [Frame(built("N#N"), {}, dict.fromkeys(gradients, -108.0), gradients)])
+        return read_frames(tmp_path / "n2.xyz")[0].gradients[level][0, 0]
+
+    assert read_back("hf/sto-3g", 0.256) == pytest.approx(0.256, abs=1e-6)  # as in NO+
+    for level, pull in (("hf/cc-pvdz", 0.01 * EV), ("hf/sto-3g", 0.015 * EV)):
+        with pytest.raises(zetalift.UnsupportedInput, match="Hartree/Angstrom"):
+            read_back(level, pull)
 
 
 def test_bad_data_are_errors(tmp_path):

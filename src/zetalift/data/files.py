@@ -29,7 +29,8 @@ def _check_units(frame: Frame, where: str) -> None:
             )
     sizes = {level: np.abs(gradient).mean() for level, gradient in frame.gradients.items()}
     for level, size in sizes.items():
-        if not size < min(0.5, 0.15 + 8 * min(sizes.values())):
+        leeway = 0.3 if level.endswith("/sto-3g") else 0.15  # a minimal basis pulls hard on a good multiple bond
+        if not size < min(0.5, leeway + 8 * min(sizes.values())):
             raise UnsupportedInput("units", f"{where}: the {level} forces are not finite, or not in Hartree/Angstrom")
 
 
