@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,8 @@ def large_systems(paper, folder, options):
         words = "correct", write(folder / "large.xyz", [molecule]), "--level", LEVEL, "--json"
         rows.append([f"{atoms} atoms of water, with forces", *command(*words, "--gradient")])
         if atoms == 3000:
+            call = partial(zetalift.correct, molecule.numbers, molecule.positions, LEVEL, gradient=True)
+            rows.append(["... as a call in a running program", seconds(call, 3), "-"])
             rows.append(["... the ensemble, energy alone", *command(*words, "--model", paper)])
     taxol = "import zetalift; from zetalift.readers import read; m = next(read(sys.argv[1]))"
     code = f"{taxol}; zetalift.correct(m.numbers, m.positions, '{LEVEL}', hessian=True)"
