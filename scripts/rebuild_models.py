@@ -26,12 +26,12 @@ WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
 ROUGH = "rough", "rough2"  # each is a method, and a file in data/
 NETWORK = Multipole(channels=48, scalars=128)
-STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008)]  # epochs, atoms a batch and weight decay
+STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008), (60, 640, 0.01)]  # epochs, batch atoms, weight decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
 # Too few molecules teach these: unseen amide anions are off by 2 to 4 kcal/mol.
-WEAK_GROUPS = {"amide anion", "carbanion", "halogen oxyanion", "phosphide", "thiocarbenium"}
+WEAK_GROUPS = {"amide anion", "carbanion", "halogen oxyanion", "halonium", "phosphide", "thiocarbenium"}
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
@@ -114,14 +114,16 @@ def without_drift(model, public):
 
 
 def default(public):
-    """First the labels alone, and then with the rough labels too."""
+    """First the labels alone, then with the rough labels too, and last with more weight on the former."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
     for k, (epochs, atoms, decay) in enumerate(STAGES):
         recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=0.002, weight_decay=decay, upsample=0.04, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
-    model = without_drift(stage(), public)
+    weighted = [*everything, *(f for f in ours() if f.split == "train"), *theirs(public, 170)]
+    recipe = Recipe(epochs=3, batch_atoms=640, rate=0.00015, weight_decay=0.01, upsample=0.04)
+    model = without_drift(correction("polished", weighted, recipe, stage), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     model.provenance["training_data"] = (
         f"data/: {len(ours())} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
