@@ -125,6 +125,8 @@ def default(public):
     recipe = Recipe(epochs=3, batch_atoms=640, rate=0.00015, weight_decay=0.01, upsample=0.04)
     model = without_drift(correction("polished", weighted, recipe, stage), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
+    for part in model.errors:  # as the last two steps change them
+        model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])
     model.provenance["training_data"] = (
         f"data/: {len(ours())} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
         "complexes of S66x100 and the alkanes to C7, by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
