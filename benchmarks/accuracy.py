@@ -2,15 +2,17 @@
 
 import csv
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from common import DATA, arguments, estimates, mae, published, s66, score, table
 
 from zetalift.correction import Corrector
 from zetalift.data.files import read_frames
+from zetalift.elements import formula
 from zetalift.models import engine
 from zetalift.models.model import load_model
-from zetalift.training.evaluation import interactions
+from zetalift.training.evaluation import interactions, references
 from zetalift.training.residuals import covered, residuals
 from zetalift.units import BOHR, KCAL
 
@@ -52,6 +54,17 @@ def spurious_minima(model, frames):
     ):
         curves[frame.group].append((members.mean(), frame.energies["b3lyp/cc-pv5z"]))
     return sum(minima(ours) > max(minima(true), 1) for ours, true in (np.transpose(c) for c in curves.values()))
+
+
+def isomerisations(model, frames):
+    """Errors and error bars of the energies between frames of one formula, each against the next."""
+    differences = []
+    for level in ("hf/cc-pvdz", LEVEL):
+        truth, isomers = references(frames, f"{level.split('/')[0]}/cc-pv5z", model), defaultdict(list)
+        for frame, members in estimates(model, list(truth), level).items():
+            isomers[formula(frame.molecule.numbers), frame.molecule.charge].append(members - truth[frame])
+        differences += [second - first for errors in isomers.values() for first, second in pairwise(errors)]
+    return np.mean(differences, axis=1) * KCAL, np.std(differences, axis=1) * KCAL
 
 
 def gscdb_species(public, extra):
@@ -144,8 +157,11 @@ def run(options):
         typical = float(np.mean([abs(r.error) * KCAL for r in own_residuals if r.level.endswith("/cc-pvdz")]))
         rows.append([kind, typical, *coverage([r.error for r in own_residuals], [r.sigma for r in own_residuals])])
     rows.append(["S66 interactions", mae(pairs[0]), *coverage(pairs[0].errors, pairs[0].sigmas)])
-    errors, sigmas, *_ = np.concatenate(list(own.values())).T
-    rows.append(["GSCDB reactions", float(abs(errors).mean()), *coverage(errors, sigmas)])
+    for name, (errors, sigmas, *_) in (
+        ("Isomers and conformers among the test frames", isomerisations(ours, test)),
+        ("GSCDB reactions", np.concatenate(list(own.values())).T),
+    ):
+        rows.append([name, float(abs(errors).mean()), *coverage(errors, sigmas)])
     table(["Kind", "MAE, cc-pVDZ", "Energies", "Within 1 sigma", "Within 2 sigma"], rows)
 
 
