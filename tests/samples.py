@@ -23,6 +23,14 @@ def labelled():
     return read_frames(ROOT / "data" / "labelled.xyz.gz")
 
 
+def small(most=8, elements=(1, 6, 7, 8)):
+    return [
+        f
+        for f in labelled()
+        if len(f.molecule) <= most and set(f.molecule.numbers) <= set(elements) and f.info["kind"] == "gdb"
+    ]
+
+
 def angstrom(numbers, positions, charge=0):
     return Molecule.of(numbers, np.array(positions) / BOHR, charge)
 

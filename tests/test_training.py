@@ -6,33 +6,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import WATER, built, labelled
+from samples import WATER, built, labelled, small
 
 import zetalift
 from zetalift.data.files import ANI_LEVEL, read_frames, write_frames
 from zetalift.data.frames import Frame, by_split, split_of
 from zetalift.models.deep_dft import DeepDft
 from zetalift.models.multipole import Multipole
-from zetalift.models.novelty import nearest
 from zetalift.pyscf import lift
 from zetalift.pyscf.build import mole
 from zetalift.training import loop
-from zetalift.training.calibration import add_error_bar
 from zetalift.training.recipes import RECIPES, Recipe
-from zetalift.training.residuals import residuals, values_of
+from zetalift.training.residuals import residuals
 from zetalift.training.targets import Targets, robust_fit
 from zetalift.training.trainer import train
 from zetalift.units import BOHR, EV
 
 TINY = Multipole(layers=1, channels=8, scalars=16)
-
-
-def small(most=8, elements=(1, 6, 7, 8)):
-    return [
-        f
-        for f in labelled()
-        if len(f.molecule) <= most and set(f.molecule.numbers) <= set(elements) and f.info["kind"] == "gdb"
-    ]
 
 
 def error(model, frames):
@@ -106,26 +96,6 @@ def test_training_learns_and_an_interrupted_run_ends_the_same(tmp_path, monkeypa
     assert (resumed.identifier, min(epochs) > 19) == (whole.identifier, True)
     constants_alone = replace(whole, members=[whole.members[0] | {"head": 0 * whole.members[0]["head"]}])
     assert error(whole, small()) < 0.8 * error(constants_alone, small())
-
-
-def test_error_bars_are_wider_on_bonds_that_training_lacked():
-    def hydroxyl(frame):
-        oxygen, hydrogen = (frame.molecule.positions[frame.molecule.numbers == z] for z in (8, 1))
-        return (np.linalg.norm(oxygen[:, None] - hydrogen, axis=2) < 1.2 / BOHR).any()
-
-    model, frames = replace(zetalift.load_model()), small(12)
-    model.members = [dict(model.members[0])]
-    seen, unseen = ([frame for frame in frames if hydroxyl(frame) == has] for has in (False, True))
-    add_error_bar(model, seen[::2], np.ones(len(seen[::2])))
-    alike, unlike = (np.median([np.linalg.norm(v.novelty) for v in values_of(model, f)]) for f in (seen[1::2], unseen))
-    assert unlike > 1.5 * alike
-
-
-@given(st.integers(0, 10**6), st.integers(1, 600))
-def test_the_nearest_landmark_matches_brute_force(seed, count):
-    rng = np.random.default_rng(seed)
-    points, landmarks = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
-    assert nearest(points, landmarks)[1] == pytest.approx(np.square(points[:, None] - landmarks).sum(2).min(1))
 
 
 def test_the_constants_hold_a_term_in_the_charge():

@@ -9,6 +9,7 @@ from ..molecule import Floats, Molecule
 from ..units import BOHR
 from .backend import NUMPY, differentiable
 from .blocks import Blocks
+from .distant import distant_pairs
 from .graph import Array, Graph, atom_gradient, graph_of
 from .model import Model, composition
 from .network import LocalNetwork, Network, Weights
@@ -24,7 +25,7 @@ class Values(NamedTuple):
     gradient: Floats | None  # [atom, 3]
     pooled: Floats  # [network, feature + atomic number], the features summed over atoms, and the composition
     features: Floats  # [atom, feature], the last network's
-    novelty: Floats  # summed over atoms
+    unseen: Floats  # what only the error bar reads: the summed novelty, and the distant pairs
 
 
 def _whole(network: Network, w: Weights, graph: Graph, vectors: Floats, head: Floats | None) -> tuple[Floats, Array]:
@@ -79,8 +80,9 @@ def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient:
         slope += part * (BOHR / len(model.members))
     totals, mean, results = np.add.reduceat(atomic, starts, axis=1).T, np.mean(atomic, axis=0), []
     sums = totals, np.swapaxes(pooled, 0, 1), np.add.reduceat(novelty(model.members[-1], features), starts)
-    for molecule, start, energies, own, unseen in zip(molecules, starts, *sums, strict=True):
+    for molecule, start, energies, own, novel in zip(molecules, starts, *sums, strict=True):
         atoms = slice(start, start + len(molecule))
+        unseen = np.concatenate([novel, distant_pairs(model.members[-1], molecule)])
         members = energies.mean() + deviations(model, own, unseen, energies, index)
         results.append(Values(mean[atoms], members, slope[atoms] if gradient else None, own, features[atoms], unseen))
     return results

@@ -1,4 +1,4 @@
-"""Error bars: many last layers on one body, and a term for unfamiliar atoms, scaled on validation frames."""
+"""Error bars: many last layers on one body, and terms for unfamiliar and distant atoms, scaled on validation frames."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ _RIDGE = 1e-4  # relative to the features' mean square
 _AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
 _REACH = 0.5  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
 _NOVELTY_SHARE = 1.0  # its part of a typical error bar, over the linear fit's
+_DISTANT_SHARE = 0.35  # the most that one distant pair adds, over the same
+_KNOTS = np.linspace(0.6, 2, 15)  # in cutoffs
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
@@ -49,8 +51,18 @@ def _landmarks(features: Floats, rng: np.random.Generator) -> Weights:
     return {"novelty.axes": axes, "novelty.landmarks": landmarks, "novelty.frequencies": frequencies}
 
 
+def _distant_root() -> Floats:
+    """[knot, direction]: a random pair potential that vanishes at both ends, and is largest near the cutoff.
+
+    Neighbouring knots have opposite signs, as dipoles do, so that the many pairs of a large system mostly cancel.
+    """
+    place = np.linspace(0, 1, len(_KNOTS))
+    window = np.sqrt(place) * (1 - place) ** 2
+    return window[:, None] / window.max() * np.diff(np.eye(len(_KNOTS))) / np.sqrt(2)
+
+
 def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> None:
-    """Give a single network its spread, from training frames. The two parts of it are independent."""
+    """Give a single network its spread, from training frames. The three parts of it are independent."""
     rng, found = np.random.default_rng(0), list(values_of(model, frames))
     pooled, sizes = np.array([values.pooled[0] for values in found]), np.array([len(f.molecule) for f in frames])
     root = _posterior_root(pooled, sizes.astype(float), weights)
@@ -59,7 +71,9 @@ def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> Non
         model.members[0] |= {name: rounded(value) for name, value in _landmarks(features, rng).items()}
         unseen = np.add.reduceat(novelty(model.members[0], features), sizes.cumsum() - sizes)
         linear, local = (np.median(np.linalg.norm(part, axis=1)) for part in (pooled @ root, unseen))
-        root = block_diag(root, np.eye(unseen.shape[1]) * _NOVELTY_SHARE * linear / (local or 1))
+        model.members[0]["distant.knots"] = rounded(_KNOTS * model.network.cutoff)
+        novel = np.eye(unseen.shape[1]) * _NOVELTY_SHARE / (local or 1)
+        root = block_diag(root, linear * novel, linear * _DISTANT_SHARE * _distant_root())
     draws = rng.normal(size=(root.shape[1] + 1, root.shape[1]))
     model.spread = rounded(root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws)))
 

@@ -60,7 +60,7 @@ def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
             exact = reference.endswith(f"/{target}")
             if level in model.levels and (exact or (reference in predicted and reference not in model.levels)):
                 column = model.columns.index(level)
-                sigma = engine.deviations(model, values.pooled, values.novelty, members[column], column).std()
+                sigma = engine.deviations(model, values.pooled, values.unseen, members[column], column).std()
                 found.append(
                     Residual(frame, level, exact, predicted[level] - predicted.get(reference, 0) - energy, sigma)
                 )

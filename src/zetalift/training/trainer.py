@@ -29,6 +29,7 @@ require("jax", "train")
 from .loop import Report, fit  # noqa: E402
 from .losses import Objective  # noqa: E402
 
+_SAMPLE = 8000  # frames enough for a linear fit on the features
 _LEAST_IONS = 1000  # with fewer, the fit that reads the charge would refuse good ions
 _LEAST_GROUP_FRAMES = 6  # a charged group seen less often stays outside the domain
 
@@ -148,7 +149,8 @@ def train(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
         *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, groups),
     )
-    sample = np.random.default_rng(0).permutation(len(training.frames))[:8000]
+    order = np.random.default_rng(0).permutation(len(training.frames))
+    sample = order[:_SAMPLE]
     if start and base.any():
         if not (network.has_own_head and targets.totals):
             _recentre(
@@ -175,8 +177,9 @@ def train(
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
 
     if recipe.members == 1:
-        weights = (training.draws * training.set_sizes)[sample]
-        add_error_bar(model, [training.frames[k] for k in sample], weights)
+        # A frame with teaching levels alone does not vouch for the levels on offer.
+        offered = [k for k in order if _teaches(training.frames[k], targets, levels)][:_SAMPLE]
+        add_error_bar(model, [training.frames[k] for k in offered], (training.draws * training.set_sizes)[offered])
         ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
             ions = ions[:: len(ions) // 10_000 + 1]

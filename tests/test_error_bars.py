@@ -1,0 +1,47 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import angstrom, small
+
+import zetalift
+from zetalift.models.distant import distant_pairs
+from zetalift.models.novelty import nearest, novelty
+from zetalift.training.calibration import add_error_bar
+from zetalift.training.residuals import values_of
+from zetalift.units import BOHR
+
+
+def test_error_bars_are_wider_on_bonds_that_training_lacked():
+    def hydroxyl(frame):
+        oxygen, hydrogen = (frame.molecule.positions[frame.molecule.numbers == z] for z in (8, 1))
+        return (np.linalg.norm(oxygen[:, None] - hydrogen, axis=2) < 1.2 / BOHR).any()
+
+    model, frames = replace(zetalift.load_model()), small(12)
+    model.members = [dict(model.members[0])]
+    seen, unseen = ([frame for frame in frames if hydroxyl(frame) == has] for has in (False, True))
+    add_error_bar(model, seen[::2], np.ones(len(seen[::2])))
+    alike, unlike = (
+        np.median([np.linalg.norm(novelty(model.members[0], v.features).sum(0)) for v in values_of(model, part)])
+        for part in (seen[1::2], unseen)
+    )
+    assert unlike > 1.5 * alike
+
+
+@given(st.integers(0, 10**6), st.integers(1, 600))
+def test_the_nearest_landmark_matches_brute_force(seed, count):
+    rng = np.random.default_rng(seed)
+    points, landmarks = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
+    assert nearest(points, landmarks)[1] == pytest.approx(np.square(points[:, None] - landmarks).sum(2).min(1))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 400))
+def test_distant_pairs_match_brute_force(seed, size):
+    rng, knots = np.random.default_rng(seed), np.arange(3.0, 9)
+    numbers, positions = rng.choice([1, 6, 8, 17], size), rng.uniform(0, 25, (size, 3))
+    heavy = positions[numbers > 1]
+    lengths = np.linalg.norm(heavy[:, None] - heavy, axis=2)[np.triu_indices(len(heavy), 1)]
+    expected = np.maximum(1 - abs(lengths[:, None] - knots), 0).sum(0)
+    assert distant_pairs({"distant.knots": knots}, angstrom(numbers, positions))[1:-1] == pytest.approx(expected[1:-1])
