@@ -40,6 +40,11 @@ class Blocks:
         self.network, self.numbers, self.positions = network, molecule.numbers, molecule.positions * BOHR
         self.blocks = [_Block(*found) for found in blocks_of_pairs(self.positions, network.cutoff, BLOCK_ATOMS)]
 
+    def _inputs(self, w: Weights, state: State, block: _Block) -> tuple[State, State]:
+        """The receivers' and the senders' rows. The first state is passed empty, as it is cheaper made than kept."""
+        sent = _rows(state, block.senders) or self.network.start(NUMPY, w, self.numbers[block.senders])
+        return tuple(part[: len(block.atoms)] for part in sent), sent
+
     def _forward(self, w: Weights, t: int, state: State) -> State:
         after: State = ()
         for block in self.blocks:
@@ -47,9 +52,7 @@ class Blocks:
             edges = block.kept[2] if block.kept else self.network.edges(NUMPY, w, graph, vectors)
             if len(self.numbers) <= KEPT_ATOMS:
                 block.kept = graph, vectors, edges
-            parts = self.network.layer(
-                NUMPY, w, t, graph, edges, _rows(state, block.atoms), _rows(state, block.senders)
-            )
+            parts = self.network.layer(NUMPY, w, t, graph, edges, *self._inputs(w, state, block))
             after = after or tuple(np.empty((len(self.numbers), *part.shape[1:])) for part in parts)
             for whole, part in zip(after, parts, strict=True):
                 whole[block.atoms] = part
@@ -64,7 +67,7 @@ class Blocks:
 
         backend, (graph, vectors) = differentiable(), block.graph(self.numbers, self.positions)
         kept = block.kept[2] if block.kept and t else ()  # the first layer takes every layer's share to the vectors
-        geometry, own, sent = kept or (vectors,), _rows(state, block.atoms), _rows(state, block.senders)
+        geometry, (own, sent) = kept or (vectors,), self._inputs(w, state, block)
 
         def layer(traced: tuple[State, ...]) -> State:
             edges = tuple(traced[0]) if kept else self.network.edges(backend, w, graph, traced[0][0])
@@ -84,7 +87,7 @@ class Blocks:
         self, w: Weights, t: int, state: State, cotangent: State, gradient: Floats, output: Floats | None
     ) -> State:
         """Add a layer's share to `gradient`, and return the cotangent of its input state."""
-        before = tuple(np.zeros(part.shape) for part in state) if t else ()  # the first state is a constant
+        before = tuple(np.zeros(part.shape) for part in state)
         for block in self.blocks:
             result, by_own, by_sent = self._pull(w, t, block, state, cotangent, gradient)
             if output is not None:
@@ -99,7 +102,7 @@ class Blocks:
         for block in self.blocks:  # they hold for one member's weights
             block.kept, block.owed = None, ()
         last = self.network.layers - 1
-        states = [self.network.start(NUMPY, w, self.numbers)]
+        states: list[State] = [()]
         for t in range(last):
             states.append(self._forward(w, t, states[-1]))
         if head is None:
