@@ -20,7 +20,7 @@ from zetalift.training.recipes import RECIPES, Recipe
 from zetalift.training.residuals import residuals
 from zetalift.training.targets import Targets, robust_fit
 from zetalift.training.trainer import train
-from zetalift.units import BOHR, EV
+from zetalift.units import BOHR, EV, KCAL
 
 TINY = Multipole(layers=1, channels=8, scalars=16)
 
@@ -155,6 +155,21 @@ def test_fine_tuning_gives_a_model_for_another_target(cli):
     assert cli("train", "in.xyz", "--from", "default", "--epochs", 3, "-o", "mine")[0] == 0
     assert error(zetalift.load_model("mine"), frames) < 0.0006
     assert lift(mole(WATER, "def2-svp").RHF(), model="mine").correction.target == "hf/cc-pvdz"
+
+
+def test_fine_tuning_keeps_a_method_with_two_labels_close_to_its_parent():
+    def only(frame, *methods):
+        levels = [f"{method}/{basis}" for method in methods for basis in ("cc-pvdz", "lean-5z")]
+        return Frame(frame.molecule, frame.info, {level: frame.energies[level] for level in levels})
+
+    def having(method):
+        return [f for f in labelled() if f.split == "train" and f"{method}/cc-pvdz" in f.energies]
+
+    rare, start = having("pbe0")[:40], zetalift.load_model()
+    frames = [only(f, "b3lyp", "pbe0") for f in rare[:2]] + [only(f, "b3lyp") for f in rare[2:]]
+    levels = ["b3lyp/cc-pvdz", "pbe0/cc-pvdz"]
+    model = train(frames, start.network, Recipe(epochs=1, rate=1e-6), levels, "lean-5z", start=start)
+    assert error(model, [only(f, "pbe0") for f in rare[2:]]) * KCAL < 0.4
 
 
 def test_deep_dft_takes_on_new_elements_faster_than_from_scratch():

@@ -80,9 +80,23 @@ class Targets:
         self.scale = np.ones(len(self.columns) + 1)  # the typical size of what the constants leave
         self._measure(rows)
         self.scale /= 20
-        for method in sorted(self.methods, key=lambda method: len(self.lineage(method))):
-            self._regress(method, rows)
+        self._regress_all(rows)
         self._measure(rows)
+
+    def recentre(self, frames: Sequence[Frame], predicted: Floats, constants: Floats) -> None:
+        """Begin again from the `constants` of a model that gives `predicted` [frame, column], and fit what it misses.
+
+        A method with few labels follows its parent, as a fit of its own would put their noise into the constants.
+        """
+        rows = []
+        for frame, own in zip(frames, predicted, strict=True):
+            missed = [
+                pair._replace(energy=pair.energy - own[self.index(pair.level)] + own[self.index(pair.reference)])
+                for pair in self.pairs(frame)
+            ]
+            rows.append((composition(frame.molecule), missed))
+        self._regress_all(rows)
+        self.constants += constants
 
     def index(self, level: str) -> int:
         return self._index.get(level, len(self.columns))
@@ -105,6 +119,10 @@ class Targets:
     def lineage(self, method: str) -> list[str]:
         """The method, then those whose basis error it builds on."""
         return list(dict.fromkeys([method, *(m for m in ("b3lyp", "hf")[method == "hf" :] if m in self.methods)]))
+
+    def _regress_all(self, rows: list[tuple[Floats, list[Pair]]]) -> None:
+        for method in sorted(self.methods, key=lambda method: len(self.lineage(method))):
+            self._regress(method, rows)
 
     def _regress(self, method: str, rows: list[tuple[Floats, list[Pair]]]) -> None:
         """Fit a method's constants as a small change to its parent's, from frames with both where there are any."""

@@ -23,7 +23,7 @@ from .batches import Batcher
 from .calibration import add_error_bar, calibrated_sigma, charge_head
 from .recipes import Recipe
 from .residuals import covered, pooled_features, residuals
-from .targets import Targets, label_pairs, robust_fit
+from .targets import Targets, label_pairs
 
 require("jax", "train")
 from .loop import Report, fit  # noqa: E402
@@ -52,41 +52,28 @@ def _split(frames: Sequence[Frame]) -> dict[str, list[Frame]]:
     return parts
 
 
-def _base_head(network: Network, targets: Targets, start: Model | None) -> Floats:
-    """The fixed part of the head. Fine-tuning begins at the nearest difference of columns that `start` has."""
-    head = np.zeros((network.features, len(targets.columns) + 1))
+def _starting_columns(network: Network, targets: Targets, start: Model | None) -> Floats:
+    """[feature + atomic number, column]: the fixed part of the head, then the constants that go with it.
+
+    Fine-tuning begins at the nearest difference of columns that `start` has.
+    """
+    columns = np.zeros((network.features + ROWS, len(targets.columns) + 1))
     if network.has_own_head:
         if len(targets.columns) > 1:
             raise UnsupportedInput("level", f"{network.name} learns one level at a time")
-        head[0, 0] = 1 / EV if targets.totals else targets.scale[0] / 4
+        columns[0, 0] = 1 / EV if targets.totals else targets.scale[0] / 4
     elif start:
+        known = dict(zip(start.columns, np.vstack([start.members[0]["head"], start.constants]).T, strict=True))
 
         def column(method: str, basis: str) -> Any:
             names = [f"{m}/{b}" for b in (basis, basis.removesuffix("p")) for m in (method, "pbe0", "b3lyp", "hf")]
-            return next(
-                (start.members[0]["head"][:, start.columns.index(n)] for n in names if n in start.columns), None
-            )
+            return next((known[name] for name in names if name in known), None)
 
         for k, level in enumerate(targets.columns):
             own, beyond = column(*level.split("/")), column(level.split("/")[0], targets.target)
             if own is not None:
-                head[:, k] = own - (0 if beyond is None else beyond)
-    return head
-
-
-def _recentre(model: Model, targets: Targets, frames: Sequence[Frame]) -> None:
-    """Fit the constants again, to what the starting head leaves of the labels."""
-    pooled = pooled_features(model, frames)[:, 0]
-    predicted = np.pad(pooled[:, :-ROWS] @ model.members[0]["head"], ((0, 0), (0, 1)))
-    rows = [
-        (counts, pair, own[targets.index(pair.level)] - own[targets.index(pair.reference)])
-        for frame, counts, own in zip(frames, pooled[:, -ROWS:], predicted, strict=True)
-        for pair in targets.pairs(frame)
-    ]
-    for column, level in reversed(list(enumerate(targets.columns))):  # the stand-ins first, as the others rest on them
-        if found := [(c, targets.remainder(c, pair) - own) for c, pair, own in rows if pair.level == level]:
-            design, left = map(np.array, zip(*found, strict=True))
-            targets.constants[:, column] += robust_fit(design, left, np.full(ROWS, 1e-8))
+                columns[:, k] = own - (0 if beyond is None else beyond)
+    return columns
 
 
 def _groups(frames: Sequence[Frame]) -> list[str]:
@@ -144,7 +131,8 @@ def train(
     training, validation = (Batcher(parts[part], targets, network.cutoff, recipe) for part in ("train", "validation"))
     elements = sorted({int(z) for frame in training.frames for z in frame.molecule.numbers})
     groups = _groups([frame for frame in dict.fromkeys(training.frames) if _teaches(frame, targets, levels)])
-    base, mixing = _base_head(network, targets, start), targets.head_mixing() * (not network.has_own_head)
+    starting = _starting_columns(network, targets, start)
+    base, mixing = starting[:-ROWS], targets.head_mixing() * (not network.has_own_head)
     model = Model(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
         *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, groups),
@@ -153,11 +141,9 @@ def train(
     sample = order[:_SAMPLE]
     if start and base.any():
         if not (network.has_own_head and targets.totals):
-            _recentre(
-                replace(model, members=[start.members[0] | {"head": base[:, :-1]}]),
-                targets,
-                [training.frames[k] for k in sample],
-            )
+            body = replace(model, members=[start.members[0] | {"head": base[:, :-1]}])
+            predicted = pooled_features(body, training.frames)[:, 0] @ starting
+            targets.recentre(training.frames, predicted, starting[-ROWS:])
         training, validation = (Batcher(b.frames, targets, network.cutoff, recipe) for b in (training, validation))
     if not any(training.gradients):
         recipe = replace(recipe, force_weight=0.0)
