@@ -1,9 +1,11 @@
+import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
 import qcengine
-from qcelemental.models import v1, v2
+from qcelemental.models import v2
 from samples import LEVEL, WATER
 
 import zetalift
@@ -12,14 +14,14 @@ from zetalift import qcschema
 MOLECULE = {"symbols": ["O", "H", "H"], "geometry": WATER.positions.ravel().tolist()}
 TERM = zetalift.correct(WATER.numbers, WATER.positions, LEVEL, hessian=True)
 needs_psi4 = pytest.mark.skipif(not shutil.which("psi4"), reason="Psi4 is not installed")
+needs_v1 = pytest.mark.skipif(sys.version_info >= (3, 14), reason="QCElemental's version 1 classes end at Python 3.13")
 
 
 def result(driver="gradient", method="b3lyp", keywords=None, **molecule):
-    return v1.AtomicResult(
+    specification = {"driver": driver, "model": {"method": method, "basis": "cc-pVDZ"}, "keywords": keywords or {}}
+    return v2.AtomicResult(
         molecule=MOLECULE | molecule,
-        driver=driver,
-        model={"method": method, "basis": "cc-pVDZ"},
-        keywords=keywords or {},
+        input_data={"molecule": MOLECULE | molecule, "specification": specification},
         properties={"return_energy": -76.0, "calcinfo_natom": 3, "calcinfo_nbasis": 24},
         return_result={"energy": -76.0, "gradient": np.zeros((3, 3)), "hessian": np.zeros((9, 9))}[driver],
         provenance={"creator": "Psi4"},
@@ -27,7 +29,7 @@ def result(driver="gradient", method="b3lyp", keywords=None, **molecule):
     )
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [pytest.param(1, marks=needs_v1), 2])
 @pytest.mark.parametrize(
     ("driver", "expected"),
     [
@@ -64,7 +66,10 @@ def test_refusals(build, code):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_command_reads_results(cli, tmp_path, version):
-    (tmp_path / "job.json").write_text(result().convert_v(version).serialize("json"))
+    record = json.loads(result().serialize("json"))
+    if version == 1:  # which holds the specification at the top
+        record |= record.pop("input_data")["specification"] | {"schema_name": "qcschema_output", "schema_version": 1}
+    (tmp_path / "job.json").write_text(json.dumps(record))
     status, (row,) = cli("correct", "job.json", "--json")
     assert (status, row["level"], row["energy_hartree"]) == (0, LEVEL, pytest.approx(TERM.correction - 76))
 

@@ -5,18 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TypeVar
 
 from .errors import UnsupportedInput, require
 
-Task = TypeVar("Task")
-Answer = TypeVar("Answer")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def cores() -> int:
     """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _start_worker(threads: int) -> None:
@@ -62,7 +59,7 @@ def pool(workers: int, scheduler: str | None = None) -> Iterator[tuple[Executor 
         yield None, 1
 
 
-def run_tasks(
+def run_tasks[Task, Answer](
     function: Callable[[Task], Answer],
     tasks: Iterable[Task],
     executor: Executor | None,

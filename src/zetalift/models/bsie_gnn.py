@@ -40,7 +40,7 @@ class BsieGnn(LocalNetwork):
 
     def initialise(self, rng: np.random.Generator) -> Weights:
         n = self.width
-        w = {"element.state": rng.uniform(-0.05, 0.05, (self.rows, n))}
+        w: Weights = {"element.state": rng.uniform(-0.05, 0.05, (self.rows, n))}
         glorot, residual = [], ["O_res_0"]
         for block in (f"I{t + 1}" for t in range(self.layers)):
             w[f"{block}_mask.kernel"] = np.zeros((n, n))

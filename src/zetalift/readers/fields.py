@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -13,9 +12,6 @@ from ..molecule import Floats, Ints
 from ..units import BOHR
 from .files import check_atom_count
 from .record import Record
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _GHOST = re.compile(r"^(@|gh\b|bq|x[-_:]?[a-z]{0,2}\d*$(?<!xe)|ghost)|-bq|:", re.I)
 _LABEL = re.compile(r"[A-Za-z]+|\d+$")
@@ -81,7 +77,7 @@ def structure(
     return Record(z, positions.reshape(len(z), 3) / (1.0 if bohr else BOHR), charge, traits)
 
 
-def attempt(parse: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | UnsupportedInput:
+def attempt[**P, T](parse: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | UnsupportedInput:
     """What `parse` returns, or its refusal. A field that is missing or of the wrong kind is a format fault."""
     try:
         return parse(*args, **kwargs)

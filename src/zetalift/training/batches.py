@@ -68,7 +68,7 @@ class Batcher:
             self.draws[scans] = recipe.upsample / (1 - recipe.upsample) * (~scans).sum() / scans.sum()
         self.set_sizes = np.array([1 if self.gradients[k] else recipe.set_size for k in range(len(self.frames))])
         self.draws /= self.set_sizes
-        self.atoms = int(max(recipe.batch_atoms, (self.sizes * self.set_sizes).max(initial=0)))
+        self.atoms = int((self.sizes * self.set_sizes).max(initial=recipe.batch_atoms))
         self.most_frames = max(int(self.atoms // (0.6 * np.median(self.sizes))), recipe.set_size) if self.frames else 1
 
     def widths(self) -> list[int]:
@@ -92,7 +92,8 @@ class Batcher:
 
     def _draw(self, rng: np.random.Generator, draws: Array) -> Iterator[list[int]]:
         while True:
-            for k in rng.permutation(np.repeat(np.arange(len(draws)), (draws + rng.random(len(draws))).astype(int))):
+            times = (draws + rng.random(len(draws))).astype(int)
+            for k in rng.permutation(np.repeat(np.arange(len(draws)), times)).tolist():
                 kin = self.kin[k]
                 others = [kin[j] for j in rng.integers(len(kin), size=self.set_sizes[k] - 1)] if len(kin) > 1 else []
                 yield [k, *others]
@@ -128,12 +129,12 @@ class Batcher:
         owner, probe = np.zeros((self.most_frames, self.atoms)), np.zeros((self.most_frames, len(self.scale)))
         gradient, gradient_weight, start = np.zeros((self.atoms, 3)), np.zeros(self.atoms), 0
         for row, k in enumerate(chosen):
-            atoms = slice(start, start := start + self.sizes[k])
+            atoms = slice(start, start := start + len(molecules[row]))
             owner[row, atoms] = 1
             if columns := list(self.gradients[k]):
                 odds = self.weight[k, columns].cumsum()
-                column = columns[odds.searchsorted(rng.random() * odds[-1])]
-                probe[row, [column, self.reference[k, column]]] = np.array([1, -1]) / self.scale[column]
+                column = columns[int(odds.searchsorted(rng.random() * odds[-1]))]
+                probe[row, [column, int(self.reference[k, column])]] = np.array([1, -1]) / self.scale[column]
                 gradient[atoms], gradient_weight[atoms] = self.gradients[k][column], odds[-1]
         anchor, row = np.arange(self.most_frames), 0
         for members in sets:
