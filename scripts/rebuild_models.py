@@ -25,7 +25,7 @@ ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
 ROUGH = "rough", "rough2"  # each is a method, and a file in data/
-NETWORK = Multipole(channels=48, scalars=128)
+NETWORK = Multipole(channels=48, scalars=192)
 STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008), (60, 640, 0.01)]  # epochs, batch atoms, weight decay
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
@@ -114,16 +114,15 @@ def without_drift(model, public):
 
 
 def default(public):
-    """First the labels alone, then with the rough labels too, and last with more weight on the former."""
+    """First the labels alone, then with the rough labels too, and last with more weight on forces."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
     for k, (epochs, atoms, decay) in enumerate(STAGES):
         recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=0.002, weight_decay=decay, upsample=0.04, seed=k)
         stage = partial(correction, f"stage{k}", everything, recipe, stage)
-    weighted = [*everything, *(f for f in ours() if f.split == "train"), *theirs(public, 170)]
-    recipe = Recipe(epochs=3, batch_atoms=640, rate=0.00015, weight_decay=0.01, upsample=0.04)
-    model = without_drift(correction("polished", weighted, recipe, stage), public)
+    recipe = Recipe(epochs=300, batch_atoms=1024, rate=0.0011, weight_decay=0.02, force_weight=5, upsample=0.04)
+    model = without_drift(correction("forces", everything, recipe, stage), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])

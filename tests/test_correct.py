@@ -26,6 +26,16 @@ def test_far_apart_ions_add_up(names):
     assert both == pytest.approx(first + second, abs=1e-10)
 
 
+@pytest.mark.parametrize("level", [level for level in zetalift.load_model().levels if level.startswith("b3lyp5/")])
+def test_the_two_b3lyps_have_nearly_one_correction(level):
+    structures = [(m.numbers, m.positions) for m in map(built, ["C", "N", "O", "F", "P", "S", "Cl"])]
+    own, parent = (
+        [result.correction * KCAL for result in zetalift.correct_many(structures, name)]
+        for name in (level, level.replace("b3lyp5", "b3lyp"))
+    )
+    assert own == pytest.approx(parent, abs=0.3 if "sto-3g" in level else 0.1)
+
+
 def test_an_ion_whose_charge_the_network_misses_is_refused():
     ion, model = built("CC(=O)[O-]"), zetalift.load_model()
     blind = replace(model, members=[model.members[0] | {"charge_head": 0 * model.members[0]["charge_head"]}])

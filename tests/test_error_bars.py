@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import angstrom, small
+from samples import LEVEL, angstrom, built, small, together
 
 import zetalift
 from zetalift.models.distant import distant_pairs
 from zetalift.models.novelty import nearest, novelty
 from zetalift.training.calibration import add_error_bar
 from zetalift.training.residuals import values_of
-from zetalift.units import BOHR
+from zetalift.units import BOHR, KCAL
 
 
 def test_error_bars_are_wider_on_bonds_that_training_lacked():
@@ -35,6 +35,21 @@ def test_the_nearest_landmark_matches_brute_force(seed, count):
     rng = np.random.default_rng(seed)
     points, landmarks = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
     assert nearest(points, landmarks)[1] == pytest.approx(np.square(points[:, None] - landmarks).sum(2).min(1))
+
+
+def test_an_interaction_keeps_an_error_bar_just_beyond_the_cutoff():
+    def members(molecule):
+        return zetalift.correct(molecule.numbers, molecule.positions, LEVEL).members * KCAL
+
+    amide = built("CC(N)=O")
+    thickness = np.ptp(amide.positions, axis=0)
+    near, far = (
+        members(together(amide, amide, np.eye(3)[thickness.argmin()] * (thickness.min() + gap / BOHR)))
+        - 2 * members(amide)
+        for gap in (5.01, 10.01)
+    )
+    assert (near.mean(), far.mean(), far.std()) == pytest.approx((0, 0, 0), abs=1e-9)
+    assert 0.005 < near.std() < 0.2
 
 
 @given(st.integers(0, 10**6), st.integers(1, 400))
