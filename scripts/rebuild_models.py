@@ -24,7 +24,7 @@ from zetalift.training.residuals import pooled_features
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
-ROUGH = "rough", "rough2"  # each is a method, and a file in data/
+ROUGH = "rough", "rough2", "rough3"  # each is a method, and a file in data/
 NETWORK = Multipole(channels=48, scalars=192)
 STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008), (60, 640, 0.01)]  # epochs, batch atoms, weight decay
 TEACHER_EPOCHS = 25
