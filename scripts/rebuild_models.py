@@ -26,7 +26,14 @@ WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
 ROUGH = "rough", "rough2", "rough3"  # each is a method, and a file in data/
 NETWORK = Multipole(channels=48, scalars=192)
-STAGES = [(80, 288, 0.005), (170, 512, 0.01), (150, 640, 0.008), (60, 640, 0.01)]  # epochs, batch atoms, weight decay
+STAGES = [  # with the rough labels too
+    Recipe(epochs=80, batch_atoms=288, rate=0.002, weight_decay=0.005),
+    Recipe(epochs=170, batch_atoms=512, rate=0.002, weight_decay=0.01),
+    Recipe(epochs=150, batch_atoms=640, rate=0.002, weight_decay=0.008),
+    Recipe(epochs=60, batch_atoms=640, rate=0.002, weight_decay=0.01),
+    Recipe(epochs=300, batch_atoms=1024, rate=0.0011, weight_decay=0.02, force_weight=5),
+    Recipe(epochs=80, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
+]
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -118,11 +125,9 @@ def default(public):
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
-    for k, (epochs, atoms, decay) in enumerate(STAGES):
-        recipe = Recipe(epochs=epochs, batch_atoms=atoms, rate=0.002, weight_decay=decay, upsample=0.04, seed=k)
-        stage = partial(correction, f"stage{k}", everything, recipe, stage)
-    recipe = Recipe(epochs=300, batch_atoms=1024, rate=0.0011, weight_decay=0.02, force_weight=5, upsample=0.04)
-    model = without_drift(correction("forces", everything, recipe, stage), public)
+    for k, recipe in enumerate(STAGES):
+        stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
+    model = without_drift(stage(), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])
