@@ -113,6 +113,7 @@ def test_every_labelled_transition_state_passes():
         ("c1cc[nH+]cn1", ["iminium"]),
         ("[O-]c1ccccc1", ["enolate or phenolate"]),
         ("CP(=O)([O-])[O-]", ["doubly charged phosphate", "phosphate"]),
+        ("O=P[O-]", ["two-coordinate phosphorus oxyanion"]),
         ("C[N+](=O)[O-]", []),
     ],
 )

@@ -89,6 +89,8 @@ class Lewis:
         if z == 8 and beside == 6:
             oxygens = sum(self.z[form] == 8 and form in self.neighbours[bonded[0]] for form in forms)
             return "carboxylate" if oxygens > 1 else "alkoxide" if len(forms) == 1 else "enolate or phenolate"
+        if z == 8 and beside == 15 and len(self.neighbours[bonded[0]]) < 3:
+            return "two-coordinate phosphorus oxyanion"
         if z == 8:
             return _OXYANION.get(beside, "halogen oxyanion")
         if z == 7:
