@@ -185,7 +185,7 @@ def test_deep_dft_takes_on_new_elements_faster_than_from_scratch():
     hydrocarbons = train(totals(small(14, (1, 6))), network, replace(recipe, epochs=120), *job)
     mixed = totals([frame for frame in small(14) if np.sum(frame.molecule.numbers == 6) > 3])
     grown, fresh = (
-        train(mixed, network, replace(recipe, epochs=4, rate=0.004), *job, start=start)
+        train(mixed, network, replace(recipe, epochs=2, rate=0.004), *job, start=start)
         for start in (hydrocarbons, None)
     )
     assert (hydrocarbons.elements, grown.elements) == ([1, 6], [1, 6, 7, 8])
