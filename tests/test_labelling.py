@@ -13,7 +13,7 @@ from distributed import Client
 from samples import WATER, built, labelled, moved, write
 
 from zetalift.checks.bonds import fragments
-from zetalift.data.files import read_frames, write_frames
+from zetalift.data.files import frame_text, read_frames, write_frames
 from zetalift.data.frames import Frame
 from zetalift.data.labelling import label
 from zetalift.errors import UnsupportedInput
@@ -85,6 +85,23 @@ def test_a_second_run_adds_only_what_is_missing(cli, monkeypatch):
 def test_labelling_in_place_doubles_nothing(cli):
     assert cli("label", waters(2), "--level", LEVELS[0], "-o", "in.xyz", "--workers", 1)[0] == 0
     assert [list(frame.energies) for frame in read_frames("in.xyz")] == [LEVELS[:1]] * 2
+
+
+@pytest.mark.parametrize("name", ["in.xyz", "IN.XYZ"])
+def test_frames_keep_their_keys_and_labels_beside_a_bad_one(cli, name):
+    good = frame_text(Frame(WATER, {"id": "w", "split": "test"}, {"b3lyp/cc-pvdz": -76.4}))
+    Path(name).write_text(f"3\n\nO 0 0 0\n{good}")
+    assert cli("label", name, "--level", LEVELS[0], "-o", "out.xyz", "--workers", 1)[0] == 3
+    (frame,) = read_frames("out.xyz")
+    assert (frame.info["id"], frame.split, list(frame.energies)) == ("w", "test", ["b3lyp/cc-pvdz", LEVELS[0]])
+
+
+@pytest.mark.parametrize("comment", ["charge=-1", "Charge=-1", "total_charge=-1", "charge: -1", "-1 1"])
+def test_a_data_set_states_its_charge_as_any_structure_file_does(cli, comment):
+    Path("in.xyz").write_text(f"2\n{comment}\nO 0 0 0\nH 0 0 0.97\n")
+    assert [frame.molecule.charge for frame in read_frames("in.xyz")] == [-1]
+    assert cli("label", "in.xyz", "--level", LEVELS[0], "-o", "in.xyz", "--workers", 1)[0] == 0
+    assert [frame.molecule.charge for frame in read_frames("in.xyz")] == [-1]
 
 
 def test_an_unconverged_scf_is_recorded_and_is_no_label(cli, monkeypatch):

@@ -242,13 +242,11 @@ def test_frames_gives_info_and_columns(tmp_path):
     path = tmp_path / "a.xyz"
     header = 'Properties=species:S:1:pos:R:3:f_6-31g*(d):R:3:tag:I:1 e_6-31g*(d)=-1.5 smiles="C(=O) O"'
     path.write_text(f"1\n{header}\nHe 0 0 1 4 5 6 7\n2\n\nHe 0 0 0\n")
-    frames = extxyz.frames(str(path))
-    frame = next(frames)
+    frame, refusal = extxyz.frames(str(path))
     assert (frame.info["e_6-31g*(d)"], frame.info["smiles"]) == ("-1.5", "C(=O) O")
     assert {name: array.tolist() for name, array in frame.arrays.items()} == {"f_6-31g*(d)": [[4, 5, 6]], "tag": [7]}
-    assert frame.positions.tolist() == [[0, 0, 1]]
-    with pytest.raises(UnsupportedInput, match="declares 2 atoms"):
-        next(frames)
+    assert frame.record.positions * BOHR == pytest.approx(np.array([[0, 0, 1]]))
+    assert "declares 2 atoms" in str(refusal)
 
 
 def test_reading_imports_no_chemistry_library(tmp_path):

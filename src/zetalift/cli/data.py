@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ..correction import Corrector
-from ..data.files import read_frames, write_frames
+from ..data.files import each_frame, is_data_set, read_frames, write_frames
 from ..data.frames import Frame
 from ..data.labelling import Labelling, check_frame
 from ..errors import UnsupportedInput, require
 from ..models.model import load_model
-from ..molecule import Molecule
 from ..parallel import cores, pool, run_tasks
+from ..readers.record import molecule_of
 from ..workflows.run import DEFAULT_LEVEL
 from ..workflows.scan import STANDARD_SCALES
-from ..workflows.species import entries, molecule_of
+from ..workflows.species import entries
 from .progress import Progress, duration
 from .run import shard_name
 from .tables import printable
@@ -31,22 +31,13 @@ def _say(text: str) -> None:
 
 
 def _frames_of(paths: Sequence[str], charge: int | None, refused: list[str]) -> Iterator[Frame]:
-    """The frames of any structure files. Those of extended XYZ keep their keys and labels."""
+    """The frames of any structure files. Those of a data set keep their keys and labels."""
     for path in paths:
-        try:
-            labelled = read_frames(path) if path.removesuffix(".gz").endswith(("xyz", ".h5")) else []
-        except UnsupportedInput as refusal:
-            if refusal.code in ("units", "data"):
-                raise
-            labelled = []  # the frames that can be read are still worth labelling
-        if path.endswith(".h5"):
-            yield from labelled
-            continue
-        for _, k, record in entries([path]):
+        items = each_frame(path, charge) if is_data_set(path) else (entry.record for entry in entries([path]))
+        for k, item in enumerate(items):
             try:
-                molecule: Molecule = molecule_of(record, charge)
-                frame = labelled[k] if labelled else Frame(molecule)
-                frame.molecule, frame.info = molecule, {"id": f"{Path(path).name.partition('.')[0]}-{k}"} | frame.info
+                frame = item if isinstance(item, Frame) else Frame(molecule_of(item, charge))
+                frame.info = {"id": f"{Path(path).name.partition('.')[0]}-{k}"} | frame.info
                 check_frame(frame)
                 yield frame
             except UnsupportedInput as refusal:

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..elements import SYMBOLS
 from ..errors import UnsupportedInput
+from ..readers.record import molecule_of
 from ..surrogate import Explanation, explain_molecule, predictor
 from ..units import BOHR
-from ..workflows.species import entries, molecule_of
+from ..workflows.species import entries
 from .rows import common_settings
 from .tables import Column, Row, Table, printable, refusal_row
 

@@ -9,8 +9,9 @@ import numpy as np
 from ..checks.traits import check_traits
 from ..data.files import read_frames
 from ..errors import UnsupportedInput
+from ..readers.record import molecule_of
 from ..workflows.baselines import CARDINAL, feller
-from ..workflows.species import molecule_of, single_entry
+from ..workflows.species import single_entry
 from .rows import place_columns
 from .tables import Column, Row, Table, refusal_row
 

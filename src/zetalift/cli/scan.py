@@ -7,10 +7,11 @@ from ..correction import Corrector
 from ..errors import require
 from ..levels import parse_level
 from ..plots import plot_scan
+from ..readers.record import molecule_of
 from ..units import BOHR
 from ..workflows import scan as curves
 from ..workflows.run import DEFAULT_LEVEL
-from ..workflows.species import molecule_of, single_entry
+from ..workflows.species import single_entry
 from .progress import Progress
 from .rows import DIFFERENCES, common_settings
 from .tables import Column, Table

@@ -13,10 +13,13 @@ from ..errors import UnsupportedInput, require
 from ..levels import level_from_key, parse_level
 from ..molecule import Molecule
 from ..readers import extxyz
+from ..readers.fields import attempt
+from ..readers.record import molecule_of
 from ..units import BOHR
 from .frames import Frame
 
 ANI_LEVEL = "wb97x/6-31g*-cart"
+_HDF5 = (".h5", ".hdf5")
 _LAYOUT_KEYS = ("Properties", "pbc", "charge")
 
 
@@ -34,19 +37,22 @@ def _check_units(frame: Frame, where: str) -> None:
             raise UnsupportedInput("units", f"{where}: the {level} forces are not finite, or not in Hartree/Angstrom")
 
 
-def _from_xyz(path: str) -> Iterator[Frame]:
+def _labelled(raw: extxyz.XyzFrame, charge: int | None) -> Frame:
+    try:
+        energies = {level_from_key(k[7:]).name: float(v) for k, v in raw.info.items() if k.startswith("energy_")}
+    except ValueError as error:
+        raise UnsupportedInput("data", f"an energy cannot be read ({error})") from None
+    return Frame(
+        molecule_of(raw.record, charge),
+        {k: v for k, v in raw.info.items() if not k.startswith("energy_") and k not in _LAYOUT_KEYS},
+        energies,
+        {level_from_key(k[7:]).name: -v * BOHR for k, v in raw.arrays.items() if k.startswith("forces_")},
+    )
+
+
+def _from_xyz(path: str, charge: int | None) -> Iterator[Frame | UnsupportedInput]:
     for raw in extxyz.frames(path):
-        try:
-            charge = float(raw.info.get("charge", 0))
-            energies = {level_from_key(k[7:]).name: float(v) for k, v in raw.info.items() if k.startswith("energy_")}
-        except ValueError as error:
-            raise UnsupportedInput("data", f"{path}: an energy or charge is not a number ({error})") from None
-        yield Frame(
-            Molecule.of(raw.numbers, raw.positions / BOHR, charge),
-            {k: v for k, v in raw.info.items() if not k.startswith("energy_") and k not in _LAYOUT_KEYS},
-            energies,
-            {level_from_key(k[7:]).name: -v * BOHR for k, v in raw.arrays.items() if k.startswith("forces_")},
-        )
+        yield raw if isinstance(raw, UnsupportedInput) else attempt(_labelled, raw, charge)
 
 
 def _from_ani(path: str) -> Iterator[Frame]:
@@ -61,12 +67,30 @@ def _from_ani(path: str) -> Iterator[Frame]:
                 yield Frame(Molecule(numbers, xyz.astype(float) / BOHR), info, {ANI_LEVEL: float(energy)})
 
 
+def is_data_set(path: str) -> bool:
+    """Whether the name is that of a format that can hold labels."""
+    return path.lower().removesuffix(".gz").endswith(("xyz", *_HDF5))
+
+
+def each_frame(path: str, charge: int | None = None) -> Iterator[Frame | UnsupportedInput]:
+    """Every frame of a file, or its refusal. Labels in the wrong units raise, as they cast doubt on all the rest.
+
+    `charge` serves a frame that states none.
+    """
+    frames = _from_ani(path) if path.lower().endswith(_HDF5) else _from_xyz(path, charge)
+    for k, frame in enumerate(frames):
+        if isinstance(frame, Frame):
+            _check_units(frame, f"{path}, frame {k}")
+        yield frame
+
+
 def read_frames(*paths: str | os.PathLike[str]) -> list[Frame]:
-    """Every frame of these files, with its units checked."""
+    """Every frame of these files. The first bad one raises."""
     frames = []
     for path in map(str, paths):
-        for k, frame in enumerate((_from_ani if path.endswith((".h5", ".hdf5")) else _from_xyz)(path)):
-            _check_units(frame, f"{path}, frame {k}")
+        for k, frame in enumerate(each_frame(path)):
+            if isinstance(frame, UnsupportedInput):
+                raise UnsupportedInput(frame.code, f"{path}, frame {k}: {frame}")
             frames.append(frame)
     return frames
 

@@ -30,25 +30,20 @@ _PLAIN = "species:S:1:pos:R:3"
 class XyzFrame(NamedTuple):
     """One frame, with everything that its comment line and further columns hold."""
 
-    numbers: Ints  # [atom]
-    positions: Floats  # [atom, 3], Angstrom
+    record: Record
     info: dict[str, str]
     arrays: dict[str, NDArray[Any]]  # [atom] or [atom, width]
 
 
-def frames(path: str) -> Iterator[XyzFrame]:
-    """Every frame of a file. The first bad one raises."""
+def frames(path: str, with_arrays: bool = True) -> Iterator[XyzFrame | UnsupportedInput]:
+    """Every frame of a file, or its refusal."""
     for block in _blocks(path):
-        frame = block if isinstance(block, UnsupportedInput) else attempt(_frame, *block, with_arrays=True)
-        if isinstance(frame, UnsupportedInput):
-            raise frame
-        yield frame
+        yield block if isinstance(block, UnsupportedInput) else attempt(_frame, *block, with_arrays)
 
 
 def read(path: str) -> Iterator[Record | UnsupportedInput]:
-    """Every frame of a file, or its refusal."""
-    for block in _blocks(path):
-        yield block if isinstance(block, UnsupportedInput) else attempt(_record, *block)
+    """The structures alone."""
+    return (frame if isinstance(frame, UnsupportedInput) else frame.record for frame in frames(path, False))
 
 
 def _blocks(path: str) -> Iterator[tuple[str, list[list[str]]] | UnsupportedInput]:
@@ -101,7 +96,7 @@ def _layout(properties: str) -> tuple[int, int, int, dict[str, tuple[str, slice]
     return columns.pop(species)[1].start, columns.pop(positions)[1].start, width, columns
 
 
-def _frame(comment: str, rows: list[list[str]], with_arrays: bool = False) -> XyzFrame:
+def _frame(comment: str, rows: list[list[str]], with_arrays: bool) -> XyzFrame:
     info = {key: _ESCAPE.sub(r"\1", a) or b or c for key, a, b, c in _PAIR.findall(comment)} if "=" in comment else {}
     properties = info.get("Properties") or info.get("properties") or ""
     species, x, width, further = _layout(properties if ":" in properties else _PLAIN)
@@ -116,7 +111,7 @@ def _frame(comment: str, rows: list[list[str]], with_arrays: bool = False) -> Xy
     if (info.get("units") or info.get("unit") or "").lower() == "bohr":
         positions *= BOHR
     arrays = {name: _array(kind, columns[span]) for name, (kind, span) in further.items()} if with_arrays else {}
-    return XyzFrame(numbers, positions, info, arrays)
+    return XyzFrame(_record(numbers, positions, comment, info), info, arrays)
 
 
 def _refuse_number_column(columns: list[tuple[str, ...]]) -> None:
@@ -132,9 +127,9 @@ def _array(kind: str, columns: list[tuple[str, ...]]) -> NDArray[Any]:
     return values[0] if len(values) == 1 else values.T.copy()
 
 
-def _record(comment: str, rows: list[list[str]]) -> Record:
-    frame = _frame(comment, rows)
-    info = {key.lower(): value for key, value in (*_STATED.findall(comment), *frame.info.items())}
+def _record(numbers: Ints, positions: Floats, comment: str, pairs: dict[str, str]) -> Record:
+    """The structure, with the charge, spin and cell that its comment line states."""
+    info = {key.lower(): value for key, value in (*_STATED.findall(comment), *pairs.items())}
     if pair := _CHARGE_AND_MULTIPLICITY.fullmatch(comment):
         info = {"charge": pair[1], "mult": pair[2]}
 
@@ -152,4 +147,4 @@ def _record(comment: str, rows: list[list[str]]) -> Record:
     if re.search(r"[Tt1]", info["pbc"]) if "pbc" in info else re.search(r"[1-9]", info.get("lattice", "")):
         traits["periodic"] = "the frame has a periodic cell"
     charge = stated("charge", "total_charge", "net_charge", "molecular_charge", "chrg")
-    return structure(frame.numbers, frame.positions, whole(charge, "the charge") if charge else None, traits)
+    return structure(numbers, positions, whole(charge, "the charge") if charge else None, traits)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..errors import UnsupportedInput
 from ..levels import Level
-from ..molecule import Floats, Ints
+from ..molecule import Floats, Ints, Molecule
 
 
 @dataclass
@@ -36,3 +37,14 @@ class Record:
     charge: int | None = None  # None where the file states none
     traits: dict[str, str] = field(default_factory=dict)  # keys of checks.traits.REASONS, with their evidence
     job: Job | None = None  # for a finished output
+
+
+def molecule_of(record: Record | UnsupportedInput, charge: int | None) -> Molecule:
+    """`charge` serves a record that states none."""
+    if isinstance(record, UnsupportedInput):
+        raise record
+    if charge is not None and record.charge not in (None, charge):
+        raise UnsupportedInput("charge", f"--charge {charge} contradicts the file, which states {record.charge}")
+    if not len(record.numbers):
+        raise UnsupportedInput("format", "the frame has no atoms")
+    return Molecule(record.numbers, record.positions, record.charge or charge or 0, record.traits)

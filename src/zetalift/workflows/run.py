@@ -11,8 +11,8 @@ from ..checks import check_size
 from ..correction import Corrector
 from ..errors import UnsupportedInput, require
 from ..levels import parse_level
-from ..readers.record import Job
-from .species import Entry, Outcome, Settings, Species, molecule_of
+from ..readers.record import Job, molecule_of
+from .species import Entry, Outcome, Settings, Species
 
 DEFAULT_LEVEL = "b3lyp/cc-pvdz"
 MOST_SCF_ATOMS = 500

@@ -15,7 +15,7 @@ from ..levels import Level, parse_level
 from ..models.model import ModelLike
 from ..molecule import Floats, Molecule
 from ..readers import read
-from ..readers.record import Job, Record
+from ..readers.record import Job, Record, molecule_of
 
 
 class Entry(NamedTuple):
@@ -80,17 +80,6 @@ def single_entry(name: str) -> Entry:
             "format", f"{name} has several frames, where one is needed: write {name}@0 for the first"
         )
     return first
-
-
-def molecule_of(record: Record | UnsupportedInput, charge: int | None) -> Molecule:
-    """`charge` serves a record that states none."""
-    if isinstance(record, UnsupportedInput):
-        raise record
-    if charge is not None and record.charge not in (None, charge):
-        raise UnsupportedInput("charge", f"--charge {charge} contradicts the file, which states {record.charge}")
-    if not len(record.numbers):
-        raise UnsupportedInput("format", "the frame has no atoms")
-    return Molecule(record.numbers, record.positions, record.charge or charge or 0, record.traits)
 
 
 def _level(job: Job | None, stated: str | None) -> Level:
