@@ -32,7 +32,7 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=150, batch_atoms=640, rate=0.002, weight_decay=0.008),
     Recipe(epochs=60, batch_atoms=640, rate=0.002, weight_decay=0.01),
     Recipe(epochs=300, batch_atoms=1024, rate=0.0011, weight_decay=0.02, force_weight=5),
-    Recipe(epochs=80, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
+    Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
 ]
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch

@@ -104,6 +104,15 @@ def test_a_data_set_states_its_charge_as_any_structure_file_does(cli, comment):
     assert [frame.molecule.charge for frame in read_frames("in.xyz")] == [-1]
 
 
+def test_a_box_around_a_molecule_does_not_make_it_periodic(cli):
+    box = {"Lattice": "9 0 0 0 9 0 0 0 9"}
+    write_frames("boxed.xyz", [Frame(WATER, box)])
+    assert not read_frames("boxed.xyz")[0].molecule.traits
+    write_frames("in.xyz", [Frame(WATER, box | {"pbc": "F F F"})])
+    assert cli("label", "in.xyz", "--level", LEVELS[0], "-o", "out.xyz", "--workers", 1)[0] == 0
+    assert cli("correct", "out.xyz", "--level", LEVELS[0])[0] == 0
+
+
 def test_an_unconverged_scf_is_recorded_and_is_no_label(cli, monkeypatch):
     real = labels.converge
 

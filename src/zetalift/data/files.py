@@ -20,7 +20,7 @@ from .frames import Frame
 
 ANI_LEVEL = "wb97x/6-31g*-cart"
 _HDF5 = (".h5", ".hdf5")
-_LAYOUT_KEYS = ("Properties", "pbc", "charge")
+_LAYOUT_KEYS = ("Properties", "charge")
 
 
 def _check_units(frame: Frame, where: str) -> None:
@@ -91,6 +91,7 @@ def read_frames(*paths: str | os.PathLike[str]) -> list[Frame]:
         for k, frame in enumerate(each_frame(path)):
             if isinstance(frame, UnsupportedInput):
                 raise UnsupportedInput(frame.code, f"{path}, frame {k}: {frame}")
+            frame.molecule.traits.pop("periodic", None)  # a data set's labels are molecular, so a cell is only a box
             frames.append(frame)
     return frames
 
