@@ -8,6 +8,7 @@ from samples import LEVEL, WATER, angstrom, built, labelled, moved
 import zetalift
 from zetalift.checks.matching import augment
 from zetalift.checks.structure import charged_groups
+from zetalift.data.relaxation import relax
 from zetalift.levels import parse_level
 from zetalift.molecule import Molecule
 from zetalift.units import BOHR
@@ -119,6 +120,25 @@ def test_every_labelled_transition_state_passes():
 )
 def test_charged_groups_are_named(text, groups):
     assert sorted(name for _, name in charged_groups(built(text))) == groups
+
+
+@pytest.mark.parametrize("text", ["O=S1(=O)C=CC1", "O=S1(=O)CS(=O)(=O)C1", "O=S(=O)(F)[N-]S(=O)(=O)F"])
+def test_a_contact_across_a_ring_or_an_angle_is_no_bond(text):
+    molecule, _ = relax(built(text))
+    assert len(charged_groups(molecule)) == text.count("-")
+    assert code(molecule) is None
+
+
+@pytest.mark.parametrize(
+    "molecule",
+    [
+        angstrom([15] + [9] * 6, [[0, 0, 0], *(1.63 * np.eye(3)), *(-1.63 * np.eye(3))], -1),
+        angstrom([17] * 3, [[0, 0, 0], [0, 0, 2.33], [0, 0, -2.33]], -1),
+    ],
+)
+def test_a_hypervalent_anion_is_refused_by_name(molecule):
+    with pytest.raises(zetalift.UnsupportedInput, match=r"at (P|Cl)1: hypervalent anion"):
+        zetalift.correct(molecule.numbers, molecule.positions, LEVEL, molecule.charge)
 
 
 def test_the_structure_check_can_be_skipped_but_not_the_rest():

@@ -10,6 +10,7 @@ from ..neighbours import pairs
 from ..units import BOHR
 
 BONDED = 1.27  # times the sum of the covalent radii; looser for hydrogen
+_ACROSS = 1.16  # beyond this, atoms only touch: across a four-membered ring, or two large ones across an angle
 _MOST_BONDS = {1: 1, 6: 4, 7: 4, 8: 3, 9: 1}
 
 
@@ -42,6 +43,8 @@ def bonded_neighbours(molecule: Molecule, close: Contacts) -> list[dict[int, flo
     room = [_MOST_BONDS.get(number, 6) for number in z]
     neighbours: list[dict[int, float]] = [{} for _ in z]
     for i, j, ratio in zip(close.first.tolist(), close.second.tolist(), close.ratio.tolist(), strict=True):
+        if ratio > _ACROSS and len(neighbours[i].keys() & neighbours[j].keys()) > (min(z[i], z[j]) < 10):
+            continue
         if room[i] and room[j] and (ratio < BONDED or z[i] == 1 or z[j] == 1):
             neighbours[i][j] = neighbours[j][i] = ratio
             room[i] -= 1

@@ -98,6 +98,11 @@ class Lewis:
             return "amide anion" if alone else "delocalised nitrogen anion"
         return {16: "thiolate", 15: "phosphide"}.get(z, "other anion")
 
+    def _is_ate_centre(self, atom: int) -> bool:
+        """A bond too many makes a cation, unless two bonds lie opposite, as in PF6- or thiol-disulfide exchange."""
+        ends = combinations(self.neighbours[atom], 2)
+        return self.z[atom] > 10 and any(angle(self.molecule, a, atom, b) > 155 for a, b in ends)
+
     def _site(self, vertex: int, forms: set[int]) -> Site:
         def degree(atom: int) -> int:
             return len(self.neighbours[atom])
@@ -116,8 +121,10 @@ class Lewis:
             cation = (_CONJUGATED_ONIUM if plain else _ONIUM).get(self.z[donors[0]], "halonium")
         if donors and not bases and self.z[donors[0]] in (7, 8):
             anion = None
-        groups = {-1: anion, 1: cation}
         cation_first = not bases or (degree(bases[0]) > 1 and bool(donors) and degree(donors[0]) > 2)
+        if not plain and self._is_ate_centre(donors[0]):
+            atom, anion, cation_first = donors[0], "hypervalent anion", False
+        groups = {-1: anion, 1: cation}
         signs = (1, -1) if cation_first else (-1, 1)
         return Site(atom, {sign: name for sign in signs if (name := groups[sign])}, forms)
 

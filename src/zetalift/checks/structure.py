@@ -85,7 +85,7 @@ def _missing_hydrogens(molecule: Molecule, atoms: list[int]) -> UnsupportedInput
 def _misfit(molecule: Molecule, sites: list[Site]) -> UnsupportedInput:
     carbons = [site.atom for site in sites if "carbocation" in site.groups.values()]
     if len(carbons) > 1 or len({site.atom for site in sites}) < len(sites):
-        return _missing_hydrogens(molecule, [site.atom for site in sites])
+        return _missing_hydrogens(molecule, sorted({site.atom for site in sites}))
     odd = (molecule.numbers.sum() - molecule.charge) % 2
     cause = f"charge {molecule.charge} " + (
         "leaves an odd number of electrons" if odd else "does not fit the structure"
