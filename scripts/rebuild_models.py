@@ -37,8 +37,16 @@ STAGES = [  # with the rough labels too
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
-# Too few molecules teach these: unseen amide anions are off by 2 to 4 kcal/mol.
-WEAK_GROUPS = {"amide anion", "carbanion", "halogen oxyanion", "halonium", "phosphide", "thiocarbenium"}
+# Too few molecules teach these for the model to offer them.
+WEAK_GROUPS = {
+    "amide anion",
+    "carbanion",
+    "halogen oxyanion",
+    "halonium",
+    "hypervalent anion",
+    "phosphide",
+    "thiocarbenium",
+}
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
