@@ -33,6 +33,7 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=60, batch_atoms=640, rate=0.002, weight_decay=0.01),
     Recipe(epochs=300, batch_atoms=1024, rate=0.0011, weight_decay=0.02, force_weight=5),
     Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
+    Recipe(epochs=60, batch_atoms=1500, rate=0.0005, weight_decay=0.02, force_weight=5),
 ]
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
