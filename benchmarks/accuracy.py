@@ -24,17 +24,15 @@ def coverage(errors, sigmas):
     return [len(errors), *(f"{np.mean(np.abs(errors) <= k * np.array(sigmas)):.0%}" for k in (1, 2))]
 
 
-def force_error(model, frames):
-    errors = []
-    for frame in (frame for frame in frames if LEVEL in frame.gradients):
-        best = min((k for k in frame.gradients if k.startswith("b3lyp/")), key=frame.energies.get)
-        lifted = [
-            frame.gradients[k]
-            + (engine.evaluate(model, [frame.molecule], k, True)[0].gradient if k in model.columns else 0)
-            for k in (LEVEL, best)
-        ]
-        errors += list(abs(lifted[0] - lifted[1]).ravel())
-    return float(np.mean(errors)) * KCAL / BOHR
+def force_errors(model, frame):
+    """Each component's absolute error, per Angstrom."""
+    best = min((k for k in frame.gradients if k.startswith("b3lyp/")), key=frame.energies.get)
+    small, large = (
+        frame.gradients[k]
+        + (engine.evaluate(model, [frame.molecule], k, True)[0].gradient if k in model.columns else 0)
+        for k in (LEVEL, best)
+    )
+    return abs(small - large).ravel() * KCAL / BOHR
 
 
 def spurious_minima(model, frames):
@@ -117,12 +115,13 @@ def run(options):
             ]
         )
     found = residuals(ours, test)
+    forces = {frame: force_errors(ours, frame) for frame in test if LEVEL in frame.gradients}
     for name, frames in (("All", set(test)), ("Ordinary", {f for f in test if f.info["kind"] not in HARD})):
         for basis in ("def2-svp", "6-31g*", "cc-pvtz", "def2-tzvp"):
             errors = [abs(r.error) * KCAL for r in found if basis in r.level and r.frame in frames]
             rows.append([f"{name} kinds, all methods, {basis}", len(errors), float(np.mean(errors)), "-"])
-        count = sum(LEVEL in frame.gradients for frame in frames)
-        rows.append([f"{name} kinds, force components per Angstrom", count, force_error(ours, frames), "-"])
+        parts = [errors for frame, errors in forces.items() if frame in frames]
+        rows.append([f"{name} kinds, force components per Angstrom", len(parts), np.concatenate(parts).mean(), "-"])
     pairs = [score(model, s66(public), interactions=True) for model in (ours, theirs)]
     rows.append(["S66 interaction energies", len(pairs[0].frames), *map(mae, pairs)])
     dense = s66(public, every_distance=True)
