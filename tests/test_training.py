@@ -16,6 +16,7 @@ from zetalift.models.multipole import Multipole
 from zetalift.pyscf import lift
 from zetalift.pyscf.build import mole
 from zetalift.training import loop
+from zetalift.training.batches import Batcher
 from zetalift.training.recipes import RECIPES, Recipe
 from zetalift.training.residuals import residuals
 from zetalift.training.targets import Targets, robust_fit
@@ -105,6 +106,17 @@ def test_the_constants_hold_a_term_in_the_charge():
         [replace(f, energies=e) for f, e in zip(frames, energies, strict=True)], ["hf/cc-pvdz"], "cc-pv5z"
     )
     assert targets.constants[[0, 1, 8], 0] == pytest.approx([0.02, -0.01, -0.01], abs=1e-8)
+
+
+def test_a_target_without_forces_leaves_those_of_the_other_bases_in_training():
+    frames = [f for f in labelled() if "hf/cc-pv5z" in f.gradients and len(f.molecule) == 4][:8]
+    frames = [replace(f, gradients={k: f.gradients[k] for k in ("hf/cc-pvdz", "hf/lean-5z")}) for f in frames]
+    targets = Targets(frames, ["hf/cc-pvdz", "hf/lean-5z"], "cc-pv5z")
+    batch = Batcher(frames, targets, 5.0, Recipe()).build([[0]], 4, np.random.default_rng(0))
+    scale, true = targets.scale[0], frames[0].gradients
+    assert batch.reference[0].tolist()[:2] == [2, 2]
+    assert batch.probe[0] * scale == pytest.approx([1, -1, 0])
+    assert batch.gradient[:4] * scale * BOHR == pytest.approx(true["hf/lean-5z"] - true["hf/cc-pvdz"])
 
 
 def test_a_teaching_level_is_learned_and_not_offered():

@@ -1,6 +1,7 @@
 """Packs frames into batches of a few fixed shapes, so that JAX compiles each step only a few times."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
@@ -34,6 +35,11 @@ class Batch(NamedTuple):
     properties: Array  # [atom, property]
 
 
+def _with_forces(frame: Frame) -> Frame:
+    """Only the levels that have forces, so that a best basis without them does not void those of the rest."""
+    return replace(frame, energies={level: e for level, e in frame.energies.items() if level in frame.gradients})
+
+
 class Batcher:
     def __init__(self, frames: Sequence[Frame], targets: Targets, cutoff: float, recipe: Recipe) -> None:
         self.recipe, self.frames = recipe, [frame for frame in frames if targets.pairs(frame)]
@@ -45,7 +51,7 @@ class Batcher:
         priority = np.array([_DEFAULT_BASIS_WEIGHT if c.endswith("/cc-pvdz") else 1.0 for c in [*targets.columns, ""]])
         shape = len(self.frames), len(self.scale)
         self.energy, self.weight, self.reference = np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int32)
-        self.gradients: list[dict[int, Array]] = [{} for _ in self.frames]
+        self.gradients: list[dict[int, tuple[int, Array]]] = [{} for _ in self.frames]  # each with its reference
         kin: dict[tuple[str, bytes], list[int]] = {}
         for k, frame in enumerate(self.frames):
             counts = composition(frame.molecule)
@@ -53,8 +59,9 @@ class Batcher:
                 column = targets.index(pair.level)
                 self.energy[k, column] = targets.remainder(counts, pair)
                 self.reference[k, column], self.weight[k, column] = targets.index(pair.reference), priority[column]
-                if pair.gradient is not None and recipe.force_weight:
-                    self.gradients[k][column] = pair.gradient / BOHR / self.scale[column]
+            for pair in targets.pairs(_with_forces(frame)) if recipe.force_weight else ():
+                column, gradient = targets.index(pair.level), np.asarray(pair.gradient) / BOHR
+                self.gradients[k][column] = targets.index(pair.reference), gradient / self.scale[column]
             kin.setdefault((frame.group, frame.molecule.numbers.tobytes()), []).append(k)
         self.weight /= np.sqrt(self.weight.sum(1, keepdims=True) * self.weight.sum() / max(len(self.frames), 1))
         self.kin = {k: members for members in kin.values() for k in members}
@@ -134,8 +141,9 @@ class Batcher:
             if columns := list(self.gradients[k]):
                 odds = self.weight[k, columns].cumsum()
                 column = columns[int(odds.searchsorted(rng.random() * odds[-1]))]
-                probe[row, [column, int(self.reference[k, column])]] = np.array([1, -1]) / self.scale[column]
-                gradient[atoms], gradient_weight[atoms] = self.gradients[k][column], odds[-1]
+                reference, gradient[atoms] = self.gradients[k][column]
+                probe[row, [column, reference]] = np.array([1, -1]) / self.scale[column]
+                gradient_weight[atoms] = odds[-1]
         anchor, row = np.arange(self.most_frames), 0
         for members in sets:
             anchor[row : row + len(members)] = row + self.height[members].argmin()
