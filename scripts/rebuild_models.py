@@ -18,6 +18,7 @@ from zetalift.models.model import BUILT_IN, load_model, rounded
 from zetalift.models.multipole import Multipole
 from zetalift.training import trainer
 from zetalift.training.evaluation import with_lifted_labels
+from zetalift.training.memory import keep_freed_memory
 from zetalift.training.recipes import RECIPES, Recipe
 from zetalift.training.residuals import pooled_features
 
@@ -35,6 +36,7 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
     Recipe(epochs=60, batch_atoms=1500, rate=0.0005, weight_decay=0.02, force_weight=5),
 ]
+LAST_STAGE = Recipe(epochs=34, batches_per_step=12, rate=0.0004, force_weight=5, upsample=0.04, seed=len(STAGES))
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -48,6 +50,7 @@ WEAK_GROUPS = {
     "phosphide",
     "thiocarbenium",
 }
+REMAINDER_NOISE = 0.01  # relative to the prior; chosen by leaving one training frame out at a time
 S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
@@ -110,6 +113,34 @@ def correction(name, frames, recipe, start):
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
 
+def anchored(model):
+    """Shift all of a method's heads alike, to fit what lean-5z leaves on the frames that have true cc-pV5Z too.
+
+    Training is slow to find this shift, as the far more numerous lean-5z labels resist a move of any one head.
+    """
+    columns = np.vstack([model.members[0]["head"], model.constants])
+    spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
+    for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
+        lean, true = f"{method}/lean-5z", f"{method}/cc-pv5z"
+        frames = [f for f in stored("labelled").values() if f.split == "train" and true in f.energies]
+        pooled = pooled_features(model, frames)[:, 0]
+        missed = [f.energies[true] - f.energies[lean] for f in frames] - pooled @ columns[:, model.columns.index(lean)]
+        design, sizes = pooled @ spread, np.array([len(f.molecule) for f in frames])
+        kernel = design @ design.T
+        noise = np.diag(REMAINDER_NOISE * np.median(kernel.diagonal() / sizes) * sizes)
+        columns[:, moved] += (spread @ design.T @ np.linalg.solve(kernel + noise, missed))[:, None]
+    head, constants = np.split(columns, [model.network.features])
+    return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
+
+
+def repeats(frame):
+    """How often an epoch of the last stage draws a labelled frame, against once for a rough one."""
+    size = len(frame.molecule)
+    if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies):
+        return 12
+    return 6 if frame.info["id"].startswith(("more50-", "more51-")) else 3 if "b3lyp/cc-pvdz" in frame.energies else 2
+
+
 def without_drift(model, public):
     """Move B3LYP's heads as little as their spread allows, so that they meet the step from pentane to heptane.
 
@@ -136,7 +167,9 @@ def default(public):
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
     for k, recipe in enumerate(STAGES):
         stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
-    model = without_drift(stage(), public)
+    weighted = [f for f in ours() for _ in range(repeats(f) if f.split == "train" else 1)]
+    weighted += [*theirs(public, 30), *others(*ROUGH)]
+    model = without_drift(correction("last", weighted, LAST_STAGE, lambda: anchored(stage())), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])
@@ -183,5 +216,6 @@ def surrogate(_public):
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     for name in sys.argv[2:] or ("default", "surrogate"):
         {"default": default, "surrogate": surrogate}[name](Path(sys.argv[1])).save(BUILT_IN / f"{name}.safetensors")

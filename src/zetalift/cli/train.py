@@ -17,6 +17,7 @@ from ..levels import NO_BASIS, canonical_basis, parse_level
 from ..models.model import ARCHITECTURES, load_model
 from ..plots import plot_losses
 from ..training.evaluation import with_lifted_labels
+from ..training.memory import keep_freed_memory
 from ..training.recipes import default_recipe
 from .progress import Progress
 
@@ -52,6 +53,7 @@ def _reporter(what: str, epochs: float) -> Callable[[Any], None]:
 
 def train(arguments: Namespace) -> int:
     require("matplotlib", "train")
+    keep_freed_memory()
     from ..training import trainer
 
     start = load_model(arguments.start) if arguments.start else None

@@ -15,7 +15,8 @@ from ..units import BOHR
 from .recipes import Recipe
 from .targets import Targets
 
-_DEFAULT_BASIS_WEIGHT = 2.5  # cc-pVDZ is what most users run
+# cc-pVDZ is what most users run, STO-3G is the hardest to learn, and few frames teach what lean-5z leaves.
+_BASIS_WEIGHTS = {"cc-pvdz": 2.5, "sto-3g": 1.6, "lean-5z": 3.0}
 Sets = list[list[int]]  # frames, in sets of conformations of one molecule
 
 
@@ -48,7 +49,7 @@ class Batcher:
         self.slots = np.array([np.bincount(first, minlength=1).max() + 1 for first, _ in self.edges])
         # An accurate basis is not worth learning to the same relative error as a poor one.
         self.scale = np.maximum(targets.scale, 0.4 * np.median(targets.scale[:-1]))
-        priority = np.array([_DEFAULT_BASIS_WEIGHT if c.endswith("/cc-pvdz") else 1.0 for c in [*targets.columns, ""]])
+        priority = np.array([_BASIS_WEIGHTS.get(c.partition("/")[2], 1.0) for c in [*targets.columns, ""]])
         shape = len(self.frames), len(self.scale)
         self.energy, self.weight, self.reference = np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int32)
         self.gradients: list[dict[int, tuple[int, Array]]] = [{} for _ in self.frames]  # each with its reference
@@ -105,10 +106,10 @@ class Batcher:
                 others = [kin[j] for j in rng.integers(len(kin), size=self.set_sizes[k] - 1)] if len(kin) > 1 else []
                 yield [k, *others]
 
-    def steps_per_epoch(self) -> float:
+    def batches_per_epoch(self) -> float:
         return float(self.draws * self.set_sizes @ self.sizes) / (self.atoms - 0.5 * self.sizes.mean())
 
-    def schedule(self, seed: int, steps: int) -> Iterator[tuple[Sets, int]]:
+    def schedule(self, seed: int, batches: int) -> Iterator[tuple[Sets, int]]:
         """What goes into each training batch. It depends on the seed alone, so a resumed run sees the same."""
         rng, widths = np.random.default_rng(seed), self.widths()
         full = self._pack(self._draw(rng, self.draws), widths)
@@ -121,8 +122,8 @@ class Batcher:
             if k == kin[0]:
                 resting[kin[self.height[kin].argmin()]] = 1
         equilibrium = self._pack((members[:1] for members in self._draw(rng, resting)), widths)
-        for step in count():
-            yield next(small if step < 0.1 * steps else equilibrium if step % 2 else full)
+        for k in count():
+            yield next(small if k < 0.1 * batches else equilibrium if k % 2 else full)
 
     def each_once(self) -> Iterator[Batch]:
         rng = np.random.default_rng(0)

@@ -1,9 +1,11 @@
 """The training loop for one network, with checkpoints."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from .batches import Batch, Batcher
 from .losses import Objective
 
 CHECKPOINT_SECONDS = 60
+_THREADS = ThreadPoolExecutor(os.process_cpu_count())
 
 
 class Report(NamedTuple):
@@ -57,16 +60,22 @@ def fit(
     progress: Callable[[Report], None] | None = None,
 ) -> tuple[Weights, list[Report]]:
     """Train from `weights`, or go on from `checkpoint` if it exists. Either way the result is the same."""
-    recipe, per_epoch = objective.recipe, training.steps_per_epoch()
+    recipe = objective.recipe
+    per_epoch = training.batches_per_epoch() / recipe.batches_per_step
     steps = max(round(recipe.epochs * per_epoch), 1)
     report_every = max(round(per_epoch) * 5 if recipe.patience else steps // 40, 1)
     warm_up = max(min(200, steps / 10), recipe.warm_up)
 
+    differentiate = jax.jit(jax.value_and_grad(objective.loss))
+
+    def part(w: Weights, batch: Batch) -> Any:
+        return jax.block_until_ready(differentiate(w, batch))
+
     @jax.jit
     def advance(
-        w: Weights, state: optimiser.State, batch: Batch, step: Array
+        w: Weights, state: optimiser.State, parts: list[Any], step: Array
     ) -> tuple[Weights, optimiser.State, Array]:
-        loss, gradients = jax.value_and_grad(objective.loss)(w, batch)
+        loss, gradients = jax.tree.map(lambda *values: sum(values) / len(values), *parts)
         shape = jnp.minimum(step / warm_up, 1 - (step - 1) / steps) if recipe.decay_rate else 1.0
         return *optimiser.update(w, gradients, state, step, recipe.rate * shape, recipe), loss
 
@@ -79,10 +88,11 @@ def fit(
     if checkpoint and checkpoint.exists():
         (w, best, state, done, total), history = _restore(checkpoint, run, (w, best, state, done, total))
     saved = time.monotonic()
-    for step, (sets, width) in islice(enumerate(training.schedule(seed, steps), 1), int(done), steps):
-        w, state, loss = advance(
-            w, state, training.build(sets, width, np.random.default_rng([seed, step])), float(step)
-        )
+    schedule = batched(training.schedule(seed, steps * recipe.batches_per_step), recipe.batches_per_step, strict=True)
+    for step, plans in islice(enumerate(schedule, 1), int(done), steps):
+        rng = np.random.default_rng([seed, step])
+        parts = _THREADS.map(part, repeat(w), (training.build(sets, width, rng) for sets, width in plans))
+        w, state, loss = advance(w, state, list(parts), float(step))
         total += float(loss)
         if step % (optimiser.REFRESH_STEPS if step < 2000 else 3 * optimiser.REFRESH_STEPS) == 2:
             state = optimiser.refresh(state)

@@ -8,6 +8,7 @@ from typing import Literal
 class Recipe:
     epochs: float = 200
     batch_atoms: int = 128
+    batches_per_step: int = 1  # run side by side. On a CPU, several small batches are faster than a large one
     optimiser: Literal["soap", "adam"] = "soap"
     rate: float = 0.003
     decay_rate: bool = True  # linearly to zero, after a warm-up

@@ -163,8 +163,9 @@ def train(
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
 
     if recipe.members == 1:
-        # A frame with teaching levels alone does not vouch for the levels on offer.
-        offered = [k for k in order if _teaches(training.frames[k], targets, levels)][:_SAMPLE]
+        # A frame vouches once, however often it is given, and not at all if it has teaching levels alone.
+        once = {training.frames[k]: k for k in order}
+        offered = [k for frame, k in once.items() if _teaches(frame, targets, levels)][:_SAMPLE]
         add_error_bar(model, [training.frames[k] for k in offered], (training.draws * training.set_sizes)[offered])
         ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
