@@ -40,7 +40,7 @@ LAST_STAGE = Recipe(epochs=34, batches_per_step=12, rate=0.0004, force_weight=5,
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
-# Too few molecules teach these for the model to offer them.
+# Not offered: carbanions do badly on validation molecules, and the rest have too few of those to judge by.
 WEAK_GROUPS = {
     "amide anion",
     "carbanion",
@@ -161,7 +161,7 @@ def without_drift(model, public):
 
 
 def default(public):
-    """First the labels alone, then with the rough labels too, and last with more weight on forces."""
+    """First the labels alone, then with the rough labels too, with more weight on forces, and last on rare frames."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
