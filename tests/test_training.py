@@ -88,7 +88,7 @@ def test_training_learns_and_an_interrupted_run_ends_the_same(tmp_path, monkeypa
             raise Interrupted
 
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    job = small(), TINY, Recipe(epochs=40, batch_atoms=48, rate=0.01), ["hf/cc-pvdz"]
+    job = small(), TINY, Recipe(epochs=40, batch_atoms=24, batches_per_step=2, rate=0.01), ["hf/cc-pvdz"]
     whole = train(*job)
     with pytest.raises(Interrupted):
         train(*job, checkpoint=tmp_path / "run", progress=interrupt)
