@@ -1,8 +1,8 @@
 """The public calls for the basis-set correction."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -44,13 +44,19 @@ class Corrector:
         self._previous: Molecule | None = None
         check_level(self.model, self.level)
 
-    def check(self, molecule: Molecule, allow: Allowances | None = None) -> None:
-        check_molecule(self.model, molecule, allow or self.allow, dissociated=self.level.basis == NO_BASIS)
-        if (allow or self.allow).structure_check:
-            check_charge_is_seen(self.model, molecule)
+    def _check_geometry(self, molecule: Molecule, allow: Allowances) -> None:
+        check_molecule(self.model, molecule, allow, dissociated=self.level.basis == NO_BASIS)
 
-    def check_step(self, molecule: Molecule) -> None:
-        """Check the next geometry of an optimisation or trajectory. Bonding patterns are checked on the first alone."""
+    def _check_charge(self, molecule: Molecule, allow: Allowances, values: engine.Values | None = None) -> None:
+        if allow.structure_check:
+            check_charge_is_seen(self.model, molecule, values)
+
+    def check(self, molecule: Molecule, allow: Allowances | None = None) -> None:
+        self._check_geometry(molecule, allow or self.allow)
+        self._check_charge(molecule, allow or self.allow)
+
+    def _allowances_for_step(self, molecule: Molecule) -> Allowances:
+        """In an optimisation or trajectory, bonding patterns are checked on the first geometry alone."""
         before = self._previous
         goes_on = (
             before is not None
@@ -58,48 +64,74 @@ class Corrector:
             and np.array_equal(before.numbers, molecule.numbers)
             and np.abs(before.positions - molecule.positions).max() < _LONGEST_STEP
         )
-        self.check(molecule, replace(self.allow, structure_check=False) if goes_on else None)
+        return replace(self.allow, structure_check=False) if goes_on else self.allow
+
+    def check_step(self, molecule: Molecule) -> None:
+        """Check the next geometry of an optimisation or trajectory."""
+        self.check(molecule, self._allowances_for_step(molecule))
         self._previous = molecule
 
+    def _values(self, molecules: Iterable[Molecule], gradient: bool) -> Iterator[engine.Values]:
+        for batch in engine.batches(molecules):
+            yield from engine.evaluate(self.model, batch, self.level.name, gradient)
+
+    def _result(self, molecule: Molecule, values: engine.Values, integrals: str, hessian: bool = False) -> Result:
+        model, name, atomic, members = self.model, self.level.name, values.atomic, values.members
+        if shift := fitting_shift(self.level, integrals, molecule.numbers, len(members)):
+            atomic, members = atomic + shift[0], members + shift[0].sum() + shift[1]
+        second = engine.hessian(model, molecule, name) if hessian else None
+        return Result(
+            *(float(atomic.sum()), float(members.std()), members, atomic, values.gradient, second),
+            *(name, model.levels[name], model.identifier),
+        )
+
     def compute(
-        self, molecules: Sequence[Molecule], gradient: bool = False, hessian: bool = False, integrals: str = "fitted"
+        self, molecules: Sequence[Molecule], gradient: bool = False, integrals: str = "fitted"
     ) -> Iterator[Result]:
         """The results for molecules that have passed `check`."""
-        model, name = self.model, self.level.name
-        for batch in engine.batches(molecules):
-            check_size(model, max(map(len, batch)), hessian)
-            for molecule, values in zip(batch, engine.evaluate(model, batch, name, gradient or hessian), strict=True):
-                atomic, members = values.atomic, values.members
-                if shift := fitting_shift(self.level, integrals, molecule.numbers, len(members)):
-                    atomic, members = atomic + shift[0], members + shift[0].sum() + shift[1]
-                second = engine.hessian(model, molecule, name) if hessian else None
-                yield Result(
-                    *(float(atomic.sum()), float(members.std()), members, atomic, values.gradient, second),
-                    *(name, model.levels[name], model.identifier),
-                )
+        for molecule, values in zip(molecules, self._values(molecules, gradient), strict=True):
+            yield self._result(molecule, values, integrals)
 
     def step(
         self, molecule: Molecule, gradient: bool = False, hessian: bool = False, integrals: str = "fitted"
     ) -> Result:
-        """`check_step`, then `compute`."""
+        """The result for the next geometry of an optimisation or trajectory, checked as by `check_step`."""
         check_size(self.model, len(molecule), hessian)
-        self.check_step(molecule)
-        return next(self.compute([molecule], gradient, hessian, integrals))
+        self._check_geometry(molecule, allow := self._allowances_for_step(molecule))
+        (values,) = self._values([molecule], gradient or hessian)
+        self._check_charge(molecule, allow, values)
+        self._previous = molecule
+        return self._result(molecule, values, integrals, hessian)
 
     def each(
         self, molecules: Sequence[Molecule | UnsupportedInput], gradient: bool = False, integrals: str = "fitted"
     ) -> list[Result | UnsupportedInput]:
         """A result or a refusal for each of several unrelated molecules."""
-        checked: list[Molecule | UnsupportedInput] = []
-        for molecule in molecules:
-            try:
-                if isinstance(molecule, Molecule):
-                    self.check(molecule)
-                checked.append(molecule)
-            except UnsupportedInput as refusal:
-                checked.append(refusal)
-        results = self.compute([item for item in checked if isinstance(item, Molecule)], gradient, False, integrals)
-        return [next(results) if isinstance(item, Molecule) else item for item in checked]
+
+        def checked(molecule: Molecule) -> Molecule:
+            self._check_geometry(molecule, self.allow)
+            return molecule
+
+        def finished(molecule: Molecule) -> Result:
+            self._check_charge(molecule, self.allow, own := next(values))
+            return self._result(molecule, own, integrals)
+
+        passed = _unless_refused(checked, molecules)
+        values = self._values((item for item in passed if isinstance(item, Molecule)), gradient)
+        return _unless_refused(finished, passed)
+
+
+def _unless_refused[Given, Made](
+    action: Callable[[Given], Made], items: Iterable[Given | UnsupportedInput]
+) -> list[Made | UnsupportedInput]:
+    """Apply `action` to each item. A refusal, earlier or new, takes its item's place."""
+    made: list[Made | UnsupportedInput] = []
+    for item in items:
+        try:
+            made.append(item if isinstance(item, UnsupportedInput) else action(item))
+        except UnsupportedInput as refusal:
+            made.append(refusal)
+    return made
 
 
 def correct(
@@ -141,13 +173,7 @@ def correct_many(
 
     A structure that is refused yields its `UnsupportedInput`, and the rest go on.
     """
-
-    def build(structure: Sequence[Any]) -> Molecule | UnsupportedInput:
-        try:
-            return Molecule.of(*structure)
-        except UnsupportedInput as refusal:
-            return refusal
-
-    corrector, molecules = Corrector(level, model, Allowances(structure_check)), map(build, structures)
-    while chunk := list(islice(molecules, 64)):
+    corrector = Corrector(level, model, Allowances(structure_check))
+    molecules = (_unless_refused(lambda given: Molecule.of(*given), [structure])[0] for structure in structures)
+    for chunk in batched(molecules, 64, strict=False):
         yield from corrector.each(chunk, gradient, integrals)

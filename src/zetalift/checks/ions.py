@@ -8,11 +8,12 @@ from ..molecule import Molecule
 _MOST_ATOMS = 150  # in a larger system the reading's small errors add up to a whole charge
 
 
-def check_charge_is_seen(model: Model, molecule: Molecule) -> None:
+def check_charge_is_seen(model: Model, molecule: Molecule, values: engine.Values | None = None) -> None:
+    """`values` are the model's for this molecule, if the caller has them already."""
     head = model.members[0].get("charge_head")
     if head is None or not molecule.charge or len(molecule) > _MOST_ATOMS:
         return
-    seen = float(engine.evaluate(model, [molecule], model.columns[0])[0].pooled[0] @ head)
+    seen = float((values or engine.evaluate(model, [molecule], model.columns[0])[0]).pooled[0] @ head)
     if abs(seen - molecule.charge) > 0.4 + len(molecule) / 200:
         raise UnsupportedInput(
             "charged_group",

@@ -111,7 +111,7 @@ def correct_entries(chunk: Sequence[Entry], settings: Settings, corrector: Corre
             found[k] = refusal
     for (_, integrals), group in groupby(sorted(ready, key=lambda item: item[:2]), key=lambda item: item[0]):
         _, places, correctors, molecules, jobs = zip(*group, strict=True)
-        results = correctors[0].compute(molecules, settings.gradient, False, integrals)
+        results = correctors[0].compute(molecules, settings.gradient, integrals)
         for k, molecule, job, result in zip(places, molecules, jobs, results, strict=True):
             found[k] = Species(molecule, result, job, result.gradient)
     return [(entry.file, entry.frame, found[k]) for k, entry in enumerate(chunk)]
