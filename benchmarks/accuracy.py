@@ -17,7 +17,7 @@ from zetalift.training.residuals import covered, residuals
 from zetalift.units import BOHR, KCAL
 
 LEVEL = "b3lyp/cc-pvdz"
-HARD = {"transition", "reagent", "unseen"}  # the kinds that were aimed at the model's weak spots
+HARD = {"transition", "reagent", "unseen", "adduct", "scan"}  # the kinds that were aimed at the model's weak spots
 
 
 def coverage(errors, sigmas):

@@ -36,7 +36,10 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
     Recipe(epochs=60, batch_atoms=1500, rate=0.0005, weight_decay=0.02, force_weight=5),
 ]
-LAST_STAGE = Recipe(epochs=34, batches_per_step=12, rate=0.0004, force_weight=5, upsample=0.04, seed=len(STAGES))
+LATE_STAGES = [  # with rare frames drawn more often
+    Recipe(epochs=34, batches_per_step=12, rate=0.0004, force_weight=5),
+    Recipe(epochs=10, batches_per_step=12, rate=0.0004, force_weight=5),
+]
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -113,11 +116,12 @@ def correction(name, frames, recipe, start):
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
 
-def anchored(model):
+def anchored(stage):
     """Shift all of a method's heads alike, to fit what lean-5z leaves on the frames that have true cc-pV5Z too.
 
     Training is slow to find this shift, as the far more numerous lean-5z labels resist a move of any one head.
     """
+    model = stage()
     columns = np.vstack([model.members[0]["head"], model.constants])
     spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
     for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
@@ -134,11 +138,11 @@ def anchored(model):
 
 
 def repeats(frame):
-    """How often an epoch of the last stage draws a labelled frame, against once for a rough one."""
+    """How often an epoch of a late stage draws a labelled frame, against once for a rough one."""
     size = len(frame.molecule)
-    if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies):
+    if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies) or "move" in frame.info:
         return 12
-    return 6 if frame.info["id"].startswith(("more50-", "more51-")) else 3 if "b3lyp/cc-pvdz" in frame.energies else 2
+    return 4 if "b3lyp/cc-pvdz" in frame.energies else 2
 
 
 def without_drift(model, public):
@@ -169,7 +173,10 @@ def default(public):
         stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
     weighted = [f for f in ours() for _ in range(repeats(f) if f.split == "train" else 1)]
     weighted += [*theirs(public, 30), *others(*ROUGH)]
-    model = without_drift(correction("last", weighted, LAST_STAGE, lambda: anchored(stage())), public)
+    stage = partial(anchored, stage)
+    for k, recipe in enumerate(LATE_STAGES, len(STAGES)):
+        stage = partial(correction, f"stage{k}", weighted, replace(recipe, upsample=0.04, seed=k), stage)
+    model = without_drift(stage(), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])

@@ -42,6 +42,10 @@ def test_an_ion_whose_charge_the_network_misses_is_refused():
     assert zetalift.correct(ion.numbers, ion.positions, LEVEL, -1).correction < 0
     with pytest.raises(zetalift.UnsupportedInput, match=r"reads a charge of .0\.0"):
         zetalift.correct(ion.numbers, ion.positions, LEVEL, -1, model=blind)
+    stream = [(ion.numbers, ion.positions, -1), (WATER.numbers, WATER.positions)]
+    refused, water = zetalift.correct_many(stream, LEVEL, model=blind)
+    assert refused.code == "charged_group"
+    assert water.correction == pytest.approx(zetalift.correct(*stream[1], LEVEL).correction, abs=1e-12)
 
 
 def test_the_docstring_example():

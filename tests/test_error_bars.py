@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from samples import LEVEL, angstrom, built, small, together
 
 import zetalift
+from zetalift.models import engine
 from zetalift.models.distant import distant_pairs
 from zetalift.models.novelty import nearest, novelty
 from zetalift.training.calibration import add_error_bar
@@ -28,6 +29,14 @@ def test_error_bars_are_wider_on_bonds_that_training_lacked():
         for part in (seen[1::2], unseen)
     )
     assert unlike > 1.5 * alike
+
+
+def test_the_error_bar_widens_where_the_charge_is_misread():
+    model, ion = zetalift.load_model(), built("C[NH3+]")
+    seen, missed = (
+        engine.evaluate(model, [replace(ion, charge=charge)], LEVEL)[0].members.std() * KCAL for charge in (1, 0)
+    )
+    assert seen < 0.3 and missed > 1
 
 
 @given(st.integers(0, 10**6), st.integers(1, 600))

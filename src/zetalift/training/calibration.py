@@ -1,4 +1,4 @@
-"""Error bars: many last layers on one body, and terms for unfamiliar and distant atoms, scaled on validation frames."""
+"""Error bars: many last layers on one body, and terms for what those miss, scaled on validation frames."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,9 @@ from .residuals import pooled_features, residuals, values_of
 _RIDGE = 1e-4  # relative to the features' mean square
 _AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
 _REACH = 0.5  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
-_NOVELTY_SHARE = 1.0  # its part of a typical error bar, over the linear fit's
-_DISTANT_SHARE = 0.35  # the most that one distant pair adds, over the same
+_NOVELTY_SHARE = 2.0  # its part of a typical error bar, over the linear fit's
+_DISTANT_SHARE = 0.5  # the most that one distant pair adds, over the same
+_MISREAD_SHARE = 40.0  # what a charge misread by 1 e adds, over the same
 _KNOTS = np.linspace(0.6, 2, 15)  # in cutoffs
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
@@ -62,7 +63,7 @@ def _distant_root() -> Floats:
 
 
 def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> None:
-    """Give a single network its spread, from training frames. The three parts of it are independent."""
+    """Give a single network its spread, from training frames. Its parts are independent."""
     rng, found = np.random.default_rng(0), list(values_of(model, frames))
     pooled, sizes = np.array([values.pooled[0] for values in found]), np.array([len(f.molecule) for f in frames])
     root = _posterior_root(pooled, sizes.astype(float), weights)
@@ -72,6 +73,9 @@ def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> Non
         unseen = np.add.reduceat(novelty(model.members[0], features), sizes.cumsum() - sizes)
         linear, local = (np.median(np.linalg.norm(part, axis=1)) for part in (pooled @ root, unseen))
         model.members[0]["distant.knots"] = rounded(_KNOTS * model.network.cutoff)
+        if (reading := model.members[0].get("charge_head")) is not None:
+            misreading = reading - np.eye(len(reading))[model.network.features]  # less the charge as given
+            root = np.column_stack([root, linear * _MISREAD_SHARE * misreading])
         novel = np.eye(unseen.shape[1]) * _NOVELTY_SHARE / (local or 1)
         root = block_diag(root, linear * novel, linear * _DISTANT_SHARE * _distant_root())
     draws = rng.normal(size=(root.shape[1] + 1, root.shape[1]))

@@ -163,14 +163,14 @@ def train(
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
 
     if recipe.members == 1:
-        # A frame vouches once, however often it is given, and not at all if it has teaching levels alone.
-        once = {training.frames[k]: k for k in order}
-        offered = [k for frame, k in once.items() if _teaches(frame, targets, levels)][:_SAMPLE]
-        add_error_bar(model, [training.frames[k] for k in offered], (training.draws * training.set_sizes)[offered])
         ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
             ions = ions[:: len(ions) // 10_000 + 1]
             model.members[0]["charge_head"] = charge_head(model, [*ions, *(training.frames[k] for k in sample)])
+        # A frame vouches once, however often it is given, and not at all if it has teaching levels alone.
+        once = {training.frames[k]: k for k in order}
+        offered = [k for frame, k in once.items() if _teaches(frame, targets, levels)][:_SAMPLE]
+        add_error_bar(model, [training.frames[k] for k in offered], (training.draws * training.set_sizes)[offered])
     usable = covered(model, [frame for frame in validation.frames if _teaches(frame, targets, levels)])
     held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
     fallback = [training.frames[k] for k in sample[:1000]]
