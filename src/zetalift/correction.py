@@ -116,22 +116,20 @@ class Corrector:
             self._check_charge(molecule, self.allow, own := next(values))
             return self._result(molecule, own, integrals)
 
-        passed = _unless_refused(checked, molecules)
+        passed = list(_unless_refused(checked, molecules))
         values = self._values((item for item in passed if isinstance(item, Molecule)), gradient)
-        return _unless_refused(finished, passed)
+        return list(_unless_refused(finished, passed))
 
 
 def _unless_refused[Given, Made](
     action: Callable[[Given], Made], items: Iterable[Given | UnsupportedInput]
-) -> list[Made | UnsupportedInput]:
+) -> Iterator[Made | UnsupportedInput]:
     """Apply `action` to each item. A refusal, earlier or new, takes its item's place."""
-    made: list[Made | UnsupportedInput] = []
     for item in items:
         try:
-            made.append(item if isinstance(item, UnsupportedInput) else action(item))
+            yield item if isinstance(item, UnsupportedInput) else action(item)
         except UnsupportedInput as refusal:
-            made.append(refusal)
-    return made
+            yield refusal
 
 
 def correct(
@@ -174,6 +172,5 @@ def correct_many(
     A structure that is refused yields its `UnsupportedInput`, and the rest go on.
     """
     corrector = Corrector(level, model, Allowances(structure_check))
-    molecules = (_unless_refused(lambda given: Molecule.of(*given), [structure])[0] for structure in structures)
-    for chunk in batched(molecules, 64, strict=False):
+    for chunk in batched(_unless_refused(lambda given: Molecule.of(*given), structures), 64, strict=False):
         yield from corrector.each(chunk, gradient, integrals)
