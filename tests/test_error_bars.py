@@ -10,8 +10,8 @@ import zetalift
 from zetalift.models import engine
 from zetalift.models.distant import distant_pairs
 from zetalift.models.novelty import nearest, novelty
-from zetalift.training.calibration import add_error_bar
-from zetalift.training.residuals import values_of
+from zetalift.training.calibration import add_error_bar, charge_head
+from zetalift.training.residuals import pooled_features, values_of
 from zetalift.units import BOHR, KCAL
 
 
@@ -69,3 +69,11 @@ def test_distant_pairs_match_brute_force(seed, size):
     lengths = np.linalg.norm(heavy[:, None] - heavy, axis=2)[np.triu_indices(len(heavy), 1)]
     expected = np.maximum(1 - abs(lengths[:, None] - knots), 0).sum(0)
     assert distant_pairs({"distant.knots": knots}, angstrom(numbers, positions))[1:-1] == pytest.approx(expected[1:-1])
+
+
+def test_a_few_unreadable_ions_do_not_spoil_the_reading_of_the_rest():
+    model, frames = zetalift.load_model(), small(5)
+    wrong = [replace(f, molecule=replace(f.molecule, charge=f.molecule.charge + 2)) for f in frames[::25]]
+    head = charge_head(model, [*frames, *wrong])
+    misread = pooled_features(model, frames[::25])[:, 0] @ head - [f.molecule.charge for f in frames[::25]]
+    assert abs(misread).mean() < 0.1

@@ -11,13 +11,15 @@ from ..models.network import Weights
 from ..models.novelty import nearest, novelty
 from ..molecule import Floats
 from .residuals import pooled_features, residuals, values_of
+from .targets import robust_fit
 
 _RIDGE = 1e-4  # relative to the features' mean square
 _AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
 _REACH = 0.5  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
 _NOVELTY_SHARE = 2.0  # its part of a typical error bar, over the linear fit's
 _DISTANT_SHARE = 0.5  # the most that one distant pair adds, over the same
-_MISREAD_SHARE = 40.0  # what a charge misread by 1 e adds, over the same
+_MISREAD_SHARE = 60.0  # what a charge misread by 1 e adds, over the same
+_READING_NOISE = 0.01  # in e, for one atom
 _KNOTS = np.linspace(0.6, 2, 15)  # in cutoffs
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
@@ -83,12 +85,15 @@ def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> Non
 
 
 def charge_head(model: Model, frames: Sequence[Frame]) -> Floats:
-    """[feature + atomic number]: the linear fit that reads a frame's total charge from its geometry alone."""
+    """[feature + atomic number]: the linear fit that reads a frame's total charge from its geometry alone.
+
+    The few ions that cannot be read must not pull it, or the noise that they add would pass for a misread charge.
+    """
     design = pooled_features(model, frames)[:, 0]
     design[:, model.network.features] = 0
     charges = np.array([frame.molecule.charge for frame in frames])
-    weighted = design.T / [len(frame.molecule) ** 2 for frame in frames]  # or small ions such as Cl- would be misread
-    return np.linalg.solve(weighted @ design + 1e-4 * np.eye(design.shape[1]), weighted @ charges)
+    root = np.sqrt([len(frame.molecule) for frame in frames])
+    return robust_fit(design / root[:, None], charges / root, np.full(design.shape[1], 1e-4), _READING_NOISE)
 
 
 def _factor(ratios: Sequence[float]) -> float:

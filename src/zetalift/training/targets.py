@@ -47,11 +47,14 @@ def label_pairs(frame: Frame, target: str, totals: bool = False) -> list[Pair]:
     return pairs
 
 
-def robust_fit(design: Floats, values: Floats, ridge: Floats) -> Floats:
-    """A ridge fit, reweighted so that a few outliers, such as ions with huge corrections, do not pull it."""
+def robust_fit(design: Floats, values: Floats, ridge: Floats, noise: float = 1e-12) -> Floats:
+    """A ridge fit, reweighted so that a few outliers, such as ions with huge corrections, do not pull it.
+
+    A residual below `noise` never counts as an outlier.
+    """
     left = values
     for _ in range(6):
-        weighted = design.T / np.maximum(abs(left) / (np.median(abs(left)) + 1e-12), 1)
+        weighted = design.T / np.maximum(abs(left) / (np.median(abs(left)) + noise), 1)
         solution = np.linalg.solve(weighted @ design + np.diag(ridge), weighted @ values)
         left = values - design @ solution
     return np.asarray(solution, float)
