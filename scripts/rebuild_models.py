@@ -36,8 +36,13 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
     Recipe(epochs=60, batch_atoms=1500, rate=0.0005, weight_decay=0.02, force_weight=5),
 ]
-LATE_STAGES = [(34, 0), (10, 12), (26, 6)]  # epochs, and how often each draws a frame of `HARD`
-LATE_RECIPE = Recipe(batches_per_step=12, rate=0.0004, force_weight=5, upsample=0.04)
+LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame of `HARD`, and one with a `pick` key
+    (34, 0.0004, 0, 0),
+    (10, 0.0004, 12, 0),
+    (26, 0.0004, 6, 0),
+    (5, 0.00015, 4, 14),
+]
+LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 HARD = "more60-"  # the ids of adducts, scans and rare ions
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
@@ -136,13 +141,15 @@ def anchored(stage):
     return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
 
 
-def repeats(frame, hard):
+def repeats(frame, hard, picked):
     """How often an epoch of a late stage draws a labelled frame, against once for a rough one."""
     size = len(frame.molecule)
     if frame.split != "train":
         return 1
     if frame.info["id"].startswith(HARD):
         return hard
+    if "pick" in frame.info:
+        return picked
     if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies):
         return 12
     return 4 if "b3lyp/cc-pvdz" in frame.energies else 2
@@ -175,9 +182,10 @@ def default(public):
     for k, recipe in enumerate(STAGES):
         stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
     stage, rest = partial(anchored, stage), [*theirs(public, 30), *others(*ROUGH)]
-    for k, (epochs, hard) in enumerate(LATE_STAGES, len(STAGES)):
-        weighted = [*(f for f in ours() for _ in range(repeats(f, hard))), *rest]
-        stage = partial(correction, f"stage{k}", weighted, replace(LATE_RECIPE, epochs=epochs, seed=k), stage)
+    for k, (epochs, rate, *draws) in enumerate(LATE_STAGES, len(STAGES)):
+        weighted = [*(f for f in ours() for _ in range(repeats(f, *draws))), *rest]
+        recipe = replace(LATE_RECIPE, epochs=epochs, rate=rate, seed=k)
+        stage = partial(correction, f"stage{k}", weighted, recipe, stage)
     model = without_drift(stage(), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
