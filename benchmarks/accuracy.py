@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from common import DATA, arguments, estimates, mae, published, s66, score, table
+from scipy.stats import sem
 
 from zetalift.correction import Corrector
 from zetalift.data.files import read_frames
@@ -106,6 +107,7 @@ def run(options):
         own, paper = score(ours, gdb, level), score(other, gdb, level)
         exact = sum(f"{level.split('/')[0]}/cc-pv5z" in frame.energies for frame in own.frames)
         rows.append([f"GDB-like, {level} ({exact} with true cc-pV5Z)", len(own.frames), mae(own), "-"])
+        print(f"GDB-like, {level}: standard error {sem(abs(own.errors)) * KCAL:.3f}")
         rows.append(
             [
                 "... those that the published model covers",
