@@ -42,6 +42,7 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame o
     (26, 0.0004, 6, 0),
     (5, 0.00015, 4, 14),
     (30, 0.0004, 4, 6),
+    (17, 0.00025, 4, 7),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 HARD = "more60-"  # the ids of adducts, scans and rare ions
