@@ -36,16 +36,15 @@ STAGES = [  # with the rough labels too
     Recipe(epochs=130, batch_atoms=1024, rate=0.0007, weight_decay=0.02, force_weight=5),
     Recipe(epochs=60, batch_atoms=1500, rate=0.0005, weight_decay=0.02, force_weight=5),
 ]
-LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame of `HARD`, and one with a `pick` key
-    (34, 0.0004, 0, 0),
-    (10, 0.0004, 12, 0),
-    (26, 0.0004, 6, 0),
-    (5, 0.00015, 4, 14),
-    (30, 0.0004, 4, 6),
-    (17, 0.00025, 4, 7),
+LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame with each `pick`; others are left out
+    (34, 0.0004, {}),
+    (10, 0.0004, {"moves": 12}),
+    (26, 0.0004, {"moves": 6}),
+    (5, 0.00015, {"moves": 4, "error-bar": 14}),
+    (30, 0.0004, {"moves": 4, "error-bar": 6}),
+    (17, 0.00025, {"moves": 4, "error-bar": 7}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
-HARD = "more60-"  # the ids of adducts, scans and rare ions
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -143,15 +142,13 @@ def anchored(stage):
     return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
 
 
-def repeats(frame, hard, picked):
+def repeats(frame, draws):
     """How often an epoch of a late stage draws a labelled frame, against once for a rough one."""
     size = len(frame.molecule)
     if frame.split != "train":
         return 1
-    if frame.info["id"].startswith(HARD):
-        return hard
     if "pick" in frame.info:
-        return picked
+        return draws.get(frame.info["pick"], 0)
     if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies):
         return 12
     return 4 if "b3lyp/cc-pvdz" in frame.energies else 2
@@ -184,8 +181,8 @@ def default(public):
     for k, recipe in enumerate(STAGES):
         stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
     stage, rest = partial(anchored, stage), [*theirs(public, 30), *others(*ROUGH)]
-    for k, (epochs, rate, *draws) in enumerate(LATE_STAGES, len(STAGES)):
-        weighted = [*(f for f in ours() for _ in range(repeats(f, *draws))), *rest]
+    for k, (epochs, rate, draws) in enumerate(LATE_STAGES, len(STAGES)):
+        weighted = [*(f for f in ours() for _ in range(repeats(f, draws))), *rest]
         recipe = replace(LATE_RECIPE, epochs=epochs, rate=rate, seed=k)
         stage = partial(correction, f"stage{k}", weighted, recipe, stage)
     model = without_drift(stage(), public)
