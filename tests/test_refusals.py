@@ -141,6 +141,24 @@ def test_a_hypervalent_anion_is_refused_by_name(molecule):
         zetalift.correct(molecule.numbers, molecule.positions, LEVEL, molecule.charge)
 
 
+def ion_pair(text):
+    cation, anion = map(built, text.split("."))
+    positions = np.vstack([cation.positions - cation.positions.mean(0), anion.positions + 8])
+    return Molecule(np.concatenate([cation.numbers, anion.numbers]), positions)
+
+
+@pytest.mark.parametrize("text", ["C[C+](C)C.[Cl-]", "FC[CH2+].[F-]", "C=[NH2+].[OH-]"])
+def test_an_ion_pair_that_can_pass_an_electron_is_refused_by_name(text):
+    molecule = ion_pair(text)
+    with pytest.raises(zetalift.UnsupportedInput, match="small anion with an oxidising cation"):
+        zetalift.correct(molecule.numbers, molecule.positions, LEVEL)
+
+
+@pytest.mark.parametrize("text", ["NC(N)=[NH2+].[Cl-]", "C[N+](C)(C)C.[F-]"])
+def test_ordinary_salts_pass(text):
+    assert code(ion_pair(text)) is None
+
+
 def test_the_structure_check_can_be_skipped_but_not_the_rest():
     assert code(without(built("CC(C)CO"), [5, 9]), structure_check=False) is None
     assert code(without(built("CC"), [7]), structure_check=False) == "open_shell"

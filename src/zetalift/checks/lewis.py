@@ -22,6 +22,12 @@ _ONIUM = {7: "ammonium", 8: "oxonium", 15: "phosphonium", 16: "sulfonium"}
 _CONJUGATED_ONIUM = {7: "iminium", 8: "oxocarbenium", 15: "phosphonium", 16: "thiocarbenium"}
 _OXYANION = {1: "hydroxide", 7: "nitrate or N-oxide anion", 8: "peroxide", 15: "phosphate", 16: "sulfonate"}
 _LONE = {1: "hydride", 9: "fluoride", 17: "chloride", 35: "bromide"}
+# Cations that take back part of an electron from these anions. Geometry alone tells little of how much.
+_OXIDISED_BY = {
+    "fluoride": {"carbocation", "oxocarbenium", "thiocarbenium", "iminium", "sulfonium"},
+    "hydroxide": {"carbocation", "oxocarbenium", "thiocarbenium", "iminium"},
+    "chloride": {"carbocation", "oxocarbenium", "thiocarbenium"},
+}
 
 
 class Site(NamedTuple):
@@ -179,4 +185,8 @@ def assign(sites: list[Site], charge: int) -> list[tuple[int, str]] | None:
     for site, sign in zip(sites, signs, strict=True):
         groups.append((site.atom, "doubly charged " * (not taken[sign].isdisjoint(site.forms)) + site.groups[sign]))
         taken[sign] |= site.forms
-    return groups
+    names = {name for _, name in groups}
+    return [
+        (atom, name if names.isdisjoint(_OXIDISED_BY.get(name, ())) else "small anion with an oxidising cation")
+        for atom, name in groups
+    ]
