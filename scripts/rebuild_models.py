@@ -43,12 +43,14 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (5, 0.00015, {"moves": 4, "error-bar": 14}),
     (30, 0.0004, {"moves": 4, "error-bar": 6}),
     (17, 0.00025, {"moves": 4, "error-bar": 7}),
+    (9, 0.00025, {"moves": 4, "error-bar": 5, "rare": 10}),
+    (19, 0.00025, {"moves": 3, "error-bar": 7, "rare": 5}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
-# Not offered: carbanions do badly on validation molecules, and the rest have too few of those to judge by.
+# Not offered: carbanions and the ion pairs do badly on validation molecules; the rest have too few to judge by.
 WEAK_GROUPS = {
     "amide anion",
     "carbanion",
@@ -56,6 +58,7 @@ WEAK_GROUPS = {
     "halonium",
     "hypervalent anion",
     "phosphide",
+    "small anion with an oxidising cation",
     "thiocarbenium",
 }
 REMAINDER_NOISE = 0.01  # relative to the prior; chosen by leaving one training frame out at a time
