@@ -8,10 +8,12 @@ from samples import LEVEL, WATER, angstrom, built, labelled, moved
 import zetalift
 from zetalift.checks.matching import augment
 from zetalift.checks.structure import charged_groups
+from zetalift.correction import Corrector
 from zetalift.data.relaxation import relax
 from zetalift.levels import parse_level
 from zetalift.molecule import Molecule
 from zetalift.units import BOHR
+from zetalift.workflows.scan import scan
 
 
 def code(molecule, level=LEVEL, **options):
@@ -141,22 +143,35 @@ def test_a_hypervalent_anion_is_refused_by_name(molecule):
         zetalift.correct(molecule.numbers, molecule.positions, LEVEL, molecule.charge)
 
 
-def ion_pair(text):
+def ion_pair(text, gap=3.0):
     cation, anion = map(built, text.split("."))
-    positions = np.vstack([cation.positions - cation.positions.mean(0), anion.positions + 8])
+    top, bottom = max(cation.positions, key=lambda r: r[2]), min(anion.positions, key=lambda r: r[2])
+    positions = np.vstack([cation.positions, anion.positions - bottom + top + [0, 0, gap / BOHR]])
     return Molecule(np.concatenate([cation.numbers, anion.numbers]), positions)
 
 
 @pytest.mark.parametrize("text", ["C[C+](C)C.[Cl-]", "FC[CH2+].[F-]", "C=[NH2+].[OH-]"])
 def test_an_ion_pair_that_can_pass_an_electron_is_refused_by_name(text):
-    molecule = ion_pair(text)
+    molecule = ion_pair(text, 6)
     with pytest.raises(zetalift.UnsupportedInput, match="small anion with an oxidising cation"):
         zetalift.correct(molecule.numbers, molecule.positions, LEVEL)
 
 
 @pytest.mark.parametrize("text", ["NC(N)=[NH2+].[Cl-]", "C[N+](C)(C)C.[F-]"])
-def test_ordinary_salts_pass(text):
+def test_ordinary_salts_pass_while_in_contact(text):
     assert code(ion_pair(text)) is None
+    apart = ion_pair(text, 4)
+    with pytest.raises(zetalift.UnsupportedInput, match="out of contact with its cation"):
+        zetalift.correct(apart.numbers, apart.positions, LEVEL)
+
+
+def test_a_scan_that_would_part_a_salt_is_refused():
+    with pytest.raises(zetalift.UnsupportedInput, match="out of contact"):
+        next(scan(ion_pair("C[N+](C)(C)C.[F-]"), Corrector(LEVEL)))
+
+
+def test_a_zwitterion_passes_far_from_another_molecule():
+    assert code(ion_pair("[NH3+]CC(=O)[O-].O", 8)) is None
 
 
 def test_the_structure_check_can_be_skipped_but_not_the_rest():

@@ -1,5 +1,6 @@
 """Which atoms of a geometry are bonded."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,11 +59,9 @@ def angle(molecule: Molecule, a: int, centre: int, b: int) -> float:
     return float(np.degrees(np.arccos(np.clip(u @ v / np.sqrt((u @ u) * (v @ v)), -1, 1))))
 
 
-def fragments(molecule: Molecule) -> list[list[int]]:
-    """The atoms of each separate molecule, in order of their first atom."""
-    neighbours, found = bonded_neighbours(molecule, contacts(molecule)), []
-    seen: set[int] = set()
-    for start in range(len(molecule)):
+def _connected(neighbours: Sequence[Iterable[int]]) -> list[list[int]]:
+    found, seen = [], set[int]()
+    for start in range(len(neighbours)):
         if start not in seen:
             seen.add(start)
             part = [start]
@@ -71,3 +70,15 @@ def fragments(molecule: Molecule) -> list[list[int]]:
                 seen.update(new)
             found.append(sorted(part))
     return found
+
+
+def fragments(molecule: Molecule) -> list[list[int]]:
+    """The atoms of each separate molecule, in order of their first atom."""
+    return _connected(bonded_neighbours(molecule, contacts(molecule)))
+
+
+def clusters(molecule: Molecule, gap: float) -> list[list[int]]:
+    """The atoms of each part that is more than `gap` Angstrom from all the rest."""
+    first, second = pairs(molecule.positions, gap / BOHR)
+    ends = np.bincount(first, minlength=len(molecule)).cumsum()
+    return _connected([near.tolist() for near in np.split(second[first.argsort()], ends[:-1])])

@@ -13,11 +13,13 @@ import numpy as np
 
 from ..elements import VALENCE
 from ..molecule import Molecule
-from .bonds import angle, ratios
+from .bonds import angle, clusters, ratios
 from .matching import augment
 
 _MOST_PAIRS = {7: 1, 8: 1, 15: 1, 16: 2, 34: 2, 17: 3, 35: 3}
 _MOST_BROKEN = 8  # more open valences than this on carbon and hydrogen are no transition state
+_LOST_HYDROGEN = "bare atom", "carbanion"  # groups that more often mean a faulty structure, and so keep their name
+_ION_PAIR_GAP = 3.2  # Angstrom between the nearest atoms
 _ONIUM = {7: "ammonium", 8: "oxonium", 15: "phosphonium", 16: "sulfonium"}
 _CONJUGATED_ONIUM = {7: "iminium", 8: "oxocarbenium", 15: "phosphonium", 16: "thiocarbenium"}
 _OXYANION = {1: "hydroxide", 7: "nitrate or N-oxide anion", 8: "peroxide", 15: "phosphate", 16: "sulfonate"}
@@ -173,20 +175,39 @@ class Lewis:
             yield Reading(sites, {atom for bond in joined[:count] for atom in bond[2:]})
 
 
-def assign(sites: list[Site], charge: int) -> list[tuple[int, str]] | None:
-    """Each site's atom and group, with signs that sum to `charge`; None if there are none such."""
+def _signs(sites: list[Site], charge: int) -> list[int]:
     signs = [next(iter(site.groups)) for site in sites]
     for k in sorted(range(len(sites)), key=lambda k: "carbocation" not in sites[k].groups.values()):
         if (sum(signs) - charge) * signs[k] > 1 and -signs[k] in sites[k].groups:
             signs[k] = -signs[k]
-    if sum(signs) != charge:
+    return signs
+
+
+def _stranded(molecule: Molecule, atoms: list[int], signs: list[int]) -> set[int]:
+    """The atoms of each negative cluster, if there is a positive one too. DFT moves charge across any such gap."""
+    if len(set(signs)) < 2:
+        return set()
+    charges = np.bincount(atoms, signs, len(molecule))
+    parts = [(charges[part].sum(), part) for part in clusters(molecule, _ION_PAIR_GAP)]
+    if not any(charge > 0 for charge, _ in parts):
+        return set()
+    return {atom for charge, part in parts if charge < 0 for atom in part}
+
+
+def assign(molecule: Molecule, sites: list[Site]) -> list[tuple[int, str]] | None:
+    """Each site's atom and group, with signs that sum to the molecule's charge; None if there are none such."""
+    signs = _signs(sites, molecule.charge)
+    if sum(signs) != molecule.charge:
         return None
+    names = {site.groups[sign] for site, sign in zip(sites, signs, strict=True)}
+    stranded = _stranded(molecule, [site.atom for site in sites], signs)
     groups, taken = [], {1: set[int](), -1: set[int]()}
     for site, sign in zip(sites, signs, strict=True):
-        groups.append((site.atom, "doubly charged " * (not taken[sign].isdisjoint(site.forms)) + site.groups[sign]))
+        name = "doubly charged " * (not taken[sign].isdisjoint(site.forms)) + site.groups[sign]
+        if not names.isdisjoint(_OXIDISED_BY.get(name, ())):
+            name = "small anion with an oxidising cation"
+        elif sign < 0 and site.atom in stranded and not name.endswith(_LOST_HYDROGEN):
+            name = "anion out of contact with its cation"
+        groups.append((site.atom, name))
         taken[sign] |= site.forms
-    names = {name for _, name in groups}
-    return [
-        (atom, name if names.isdisjoint(_OXIDISED_BY.get(name, ())) else "small anion with an oxidising cation")
-        for atom, name in groups
-    ]
+    return groups

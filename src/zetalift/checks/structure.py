@@ -118,7 +118,7 @@ def charged_groups(
     if len(bare) > 8:
         raise _missing_hydrogens(molecule, bare)
     for sites, stretched in Lewis(molecule, neighbours).readings():
-        groups = assign(sites, molecule.charge)
+        groups = assign(molecule, sites)
         names = {name for _, name in groups or ()}
         if unexplained := [atom for atom in bare if stretched.isdisjoint([atom, *neighbours[atom]])]:
             refusals.append(_missing_hydrogens(molecule, unexplained))

@@ -69,6 +69,7 @@ def scan(
 ) -> Iterator[Point]:
     corrector.check(molecule)
     (fixed, moving), level = halves(molecule, moved), corrector.level
+    corrector.check(separated(molecule, moving, max(scales))[0])  # an ion pair may be pulled out of contact
     charge = _charge_of(part_of(molecule, moving, 0)) if moved_charge is None else moved_charge
     parts = part_of(molecule, fixed, molecule.charge - charge), part_of(molecule, moving, charge)
     apart = sum(corrector.step(part).members for part in parts)
