@@ -45,6 +45,7 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (17, 0.00025, {"moves": 4, "error-bar": 7}),
     (9, 0.00025, {"moves": 4, "error-bar": 5, "rare": 10}),
     (19, 0.00025, {"moves": 3, "error-bar": 7, "rare": 5}),
+    (11, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 14}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 TEACHER_EPOCHS = 25
