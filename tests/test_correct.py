@@ -21,7 +21,8 @@ from zetalift.units import KCAL
 def test_far_apart_ions_add_up(names):
     parts = [built(name) for name in names]
     first, second, both = (
-        zetalift.correct(m.numbers, m.positions, LEVEL, m.charge).members for m in (*parts, together(*parts, 50))
+        zetalift.correct(m.numbers, m.positions, LEVEL, m.charge, structure_check=False).members
+        for m in (*parts, together(*parts, 50))  # the check refuses opposite ions this far apart
     )
     assert both == pytest.approx(first + second, abs=1e-10)
 
