@@ -124,11 +124,12 @@ def test_stored_models_keep_their_values_for_an_ion(name):
     assert [result.correction, result.uncertainty] == pytest.approx(json.loads(stored.read_text())[name], abs=1e-10)
 
 
-def test_a_file_of_format_4_keeps_its_error_bar_for_distant_atoms():
+@pytest.mark.parametrize(("version", "sigma"), [(4, 1.4148335523), (5, 23.5989432883)])
+def test_stored_models_keep_their_error_bar_for_distant_atoms(version, sigma):
     water = np.array([[0, 0, 0], [0, 0, 1.8], [1.8, 0, 0]])
-    path, positions = ROOT / "tests" / "formats" / "4-multipole.safetensors", [*water, *water + np.array([0, 10, 0])]
-    result = zetalift.correct([8, 1, 1] * 2, positions, "hf/sto-3g", model=path)
-    assert [result.correction, result.uncertainty] == pytest.approx([4.2054048669, 1.4148335523], abs=1e-9)
+    path = ROOT / "tests" / "formats" / f"{version}-multipole.safetensors"
+    result = zetalift.correct([8, 1, 1] * 2, [*water, *water + np.array([0, 10, 0])], "hf/sto-3g", model=path)
+    assert [result.correction, result.uncertainty] == pytest.approx([4.2054048669, sigma], abs=1e-9)
 
 
 def test_unusable_model_files_are_named(tmp_path):

@@ -8,7 +8,7 @@ from samples import LEVEL, angstrom, built, small, together
 
 import zetalift
 from zetalift.models import engine
-from zetalift.models.distant import distant_pairs
+from zetalift.models.distant import atomic_charges, distant_pairs
 from zetalift.models.novelty import nearest, novelty
 from zetalift.training.calibration import add_error_bar, charge_head
 from zetalift.training.residuals import pooled_features, values_of
@@ -65,10 +65,12 @@ def test_an_interaction_keeps_an_error_bar_just_beyond_the_cutoff():
 def test_distant_pairs_match_brute_force(seed, size):
     rng, knots = np.random.default_rng(seed), np.arange(3.0, 9)
     numbers, positions = rng.choice([1, 6, 8, 17], size), rng.uniform(0, 25, (size, 3))
-    heavy = positions[numbers > 1]
-    lengths = np.linalg.norm(heavy[:, None] - heavy, axis=2)[np.triu_indices(len(heavy), 1)]
-    expected = np.maximum(1 - abs(lengths[:, None] - knots), 0).sum(0)
-    assert distant_pairs({"distant.knots": knots}, angstrom(numbers, positions))[1:-1] == pytest.approx(expected[1:-1])
+    molecule, features = angstrom(numbers, positions), rng.normal(0, 0.1, (size, 1))
+    w = {"distant.knots": knots, "distant.charge_knots": knots, "charge_head": np.eye(20)[0]}
+    heavy, charges = numbers > 1, atomic_charges(w, molecule, features)
+    shares = np.maximum(1 - abs(np.linalg.norm(positions[:, None] - positions, axis=2) - knots[1:-1, None, None]), 0)
+    expected = [shares @ heavy @ heavy / 2, shares @ heavy @ charges, shares @ charges @ charges / 2]
+    assert distant_pairs(w, molecule, features).reshape(3, -1)[:, 1:-1] == pytest.approx(np.array(expected))
 
 
 def test_a_few_unreadable_ions_do_not_spoil_the_reading_of_the_rest():

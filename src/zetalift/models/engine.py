@@ -82,7 +82,7 @@ def evaluate(model: Model, molecules: Sequence[Molecule], column: str, gradient:
     sums = totals, np.swapaxes(pooled, 0, 1), np.add.reduceat(novelty(model.members[-1], features), starts)
     for molecule, start, energies, own, novel in zip(molecules, starts, *sums, strict=True):
         atoms = slice(start, start + len(molecule))
-        unseen = np.concatenate([novel, distant_pairs(model.members[-1], molecule)])
+        unseen = np.concatenate([novel, distant_pairs(model.members[-1], molecule, features[atoms])])
         members = energies.mean() + deviations(model, own, unseen, energies, index)
         results.append(Values(mean[atoms], members, slope[atoms] if gradient else None, own, features[atoms], unseen))
     return results

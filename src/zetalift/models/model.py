@@ -20,7 +20,7 @@ from .deep_dft import DeepDft
 from .multipole import Multipole
 from .network import Network, Weights
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 ARCHITECTURES: dict[str, type[Any]] = {kind.name: kind for kind in (Multipole, BsieGnn, DeepDft)}
 BUILT_IN = Path(__file__).parent / "weights"
 _DESCRIPTION = ("name", "columns", "levels", "elements", "groups", "errors", "provenance")
@@ -58,7 +58,7 @@ class Model:
     levels: dict[str, str]
     elements: list[int]
     groups: list[str]  # charged groups
-    spread: Floats | None = None  # [feature + atomic number + novelty + knot, draw], for one network's error bar
+    spread: Floats | None = None  # [feature + atomic number + novelty + knots, draw], for one network's error bar
     sigma: Floats | None = None  # [column], the calibrated scale of the error bar
     errors: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)

@@ -18,9 +18,12 @@ _AXES, _LANDMARKS, _FREQUENCIES = 32, 1536, 32
 _REACH = 0.5  # over which the errors of two atoms lose their correlation, in typical distances to a landmark
 _NOVELTY_SHARE = 2.0  # its part of a typical error bar, over the linear fit's
 _DISTANT_SHARE = 0.5  # the most that one distant pair adds, over the same
+_FIELD_SHARE = 12.0  # the same for a charge of 1 e and a distant atom
+_TRANSFER_SHARE = 190.0  # and for two such charges
 _MISREAD_SHARE = 60.0  # what a charge misread by 1 e adds, over the same
 _READING_NOISE = 0.01  # in e, for one atom
 _KNOTS = np.linspace(0.6, 2, 15)  # in cutoffs
+_CHARGE_KNOTS = np.array([0.8, 1.6, 2.4, 3.2])
 _PRIOR_FRAMES = 30  # a level with few validation frames leans on the others in its basis
 
 
@@ -75,11 +78,15 @@ def add_error_bar(model: Model, frames: Sequence[Frame], weights: Floats) -> Non
         unseen = np.add.reduceat(novelty(model.members[0], features), sizes.cumsum() - sizes)
         linear, local = (np.median(np.linalg.norm(part, axis=1)) for part in (pooled @ root, unseen))
         model.members[0]["distant.knots"] = rounded(_KNOTS * model.network.cutoff)
+        distant = _DISTANT_SHARE * _distant_root()
         if (reading := model.members[0].get("charge_head")) is not None:
             misreading = reading - np.eye(len(reading))[model.network.features]  # less the charge as given
             root = np.column_stack([root, linear * _MISREAD_SHARE * misreading])
+            model.members[0]["distant.charge_knots"] = rounded(_CHARGE_KNOTS * model.network.cutoff)
+            plateau = np.array([[0], [1], [1], [0]])
+            distant = block_diag(distant, _FIELD_SHARE * _distant_root(), _TRANSFER_SHARE * plateau)
         novel = np.eye(unseen.shape[1]) * _NOVELTY_SHARE / (local or 1)
-        root = block_diag(root, linear * novel, linear * _DISTANT_SHARE * _distant_root())
+        root = block_diag(root, linear * novel, linear * distant)
     draws = rng.normal(size=(root.shape[1] + 1, root.shape[1]))
     model.spread = rounded(root @ np.linalg.qr(draws - draws.mean(0))[0].T * np.sqrt(len(draws)))
 
