@@ -46,6 +46,8 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (9, 0.00025, {"moves": 4, "error-bar": 5, "rare": 10}),
     (19, 0.00025, {"moves": 3, "error-bar": 7, "rare": 5}),
     (11, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 14}),
+    (8, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 5, "odd": 12}),
+    (7, 0.00015, {"moves": 3, "error-bar": 7, "rare": 4, "far": 4, "odd": 8, "direct": 16}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 TEACHER_EPOCHS = 25
@@ -135,7 +137,7 @@ def anchored(stage):
     spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
     for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
         lean, true = f"{method}/lean-5z", f"{method}/cc-pv5z"
-        frames = [f for f in stored("labelled").values() if f.split == "train" and true in f.energies]
+        frames = [f for f in stored("labelled").values() if f.split == "train" and {lean, true} <= f.energies.keys()]
         pooled = pooled_features(model, frames)[:, 0]
         missed = [f.energies[true] - f.energies[lean] for f in frames] - pooled @ columns[:, model.columns.index(lean)]
         design, sizes = pooled @ spread, np.array([len(f.molecule) for f in frames])
