@@ -47,7 +47,7 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (19, 0.00025, {"moves": 3, "error-bar": 7, "rare": 5}),
     (11, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 14}),
     (8, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 5, "odd": 12}),
-    (7, 0.00015, {"moves": 3, "error-bar": 7, "rare": 4, "far": 4, "odd": 8, "direct": 16}),
+    (4, 0.00012, {"moves": 3, "error-bar": 7, "rare": 4, "far": 4, "odd": 8, "direct": 20}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 TEACHER_EPOCHS = 25

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import LEVEL, angstrom, built, small, together
+from samples import LEVEL, angstrom, built, labelled, small, together
 
 import zetalift
 from zetalift.models import engine
 from zetalift.models.distant import atomic_charges, distant_pairs
 from zetalift.models.novelty import nearest, novelty
 from zetalift.training.calibration import add_error_bar, charge_head
-from zetalift.training.residuals import pooled_features, values_of
+from zetalift.training.residuals import pooled_features, residuals, values_of
 from zetalift.units import BOHR, KCAL
 
 
@@ -59,6 +59,12 @@ def test_an_interaction_keeps_an_error_bar_just_beyond_the_cutoff():
     )
     assert (near.mean(), far.mean(), far.std()) == pytest.approx((0, 0, 0), abs=1e-9)
     assert 0.005 < near.std() < 0.2
+
+
+def test_the_error_bar_holds_the_charge_that_a_long_zwitterion_moves():
+    frames = [f for f in labelled() if f.info.get("move") == "zwitterion" and f.split == "validation"]
+    found = [r for r in residuals(zetalift.load_model(), frames) if r.level == LEVEL]
+    assert max(abs(r.error) / r.sigma for r in found) < 3.5
 
 
 @given(st.integers(0, 10**6), st.integers(1, 400))
