@@ -12,7 +12,7 @@ from ..neighbours import pairs
 from ..units import BOHR
 from .network import Weights
 
-_NEUTRAL = 0.12  # e; atoms of uncharged groups, and of water, read less. Stored models rely on it
+_NEUTRAL = 0.12  # e; nearly all atoms of uncharged groups read less. Stored models rely on it
 
 
 def _on_knots(knots: Floats, positions: Floats, left: Floats, right: Floats) -> Floats:
