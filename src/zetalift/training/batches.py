@@ -43,8 +43,10 @@ def _with_forces(frame: Frame) -> Frame:
 
 class Batcher:
     def __init__(self, frames: Sequence[Frame], targets: Targets, cutoff: float, recipe: Recipe) -> None:
-        self.recipe, self.frames = recipe, [frame for frame in frames if targets.pairs(frame)]
-        self.edges = [pairs(frame.molecule.positions, cutoff / BOHR) for frame in self.frames]
+        """Every frame must have a label that `targets` can learn from. One given several times is drawn as often."""
+        self.recipe, self.frames = recipe, frames
+        edges = {frame: pairs(frame.molecule.positions, cutoff / BOHR) for frame in dict.fromkeys(frames)}
+        self.edges = [edges[frame] for frame in frames]
         self.sizes = np.array([len(frame.molecule) for frame in self.frames])
         self.slots = np.array([np.bincount(first, minlength=1).max() + 1 for first, _ in self.edges])
         # An accurate basis is not worth learning to the same relative error as a poor one.

@@ -30,8 +30,10 @@ def values_of(model: Model, frames: Sequence[Frame]) -> Iterator[engine.Values]:
 
 
 def pooled_features(model: Model, frames: Sequence[Frame]) -> Floats:
-    """[frame, member, feature + atomic number]"""
-    return np.array([values.pooled for values in values_of(model, frames)])
+    """[frame, member, feature + atomic number]. A frame that is given several times is evaluated once."""
+    distinct = list(dict.fromkeys(frames))
+    pooled = {frame: values.pooled for frame, values in zip(distinct, values_of(model, distinct), strict=True)}
+    return np.array([pooled[frame] for frame in frames])
 
 
 def covered(model: Model, frames: Sequence[Frame]) -> list[Frame]:

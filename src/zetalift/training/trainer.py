@@ -128,23 +128,21 @@ def train(
     if heaviest >= getattr(network, "rows", ROWS):
         raise UnsupportedInput("element", f"{network.name} has no room for {SYMBOLS[heaviest]}")
     targets = Targets(parts["train"], [*levels, *teaching], target, helpers=not network.has_own_head)
-    training, validation = (Batcher(parts[part], targets, network.cutoff, recipe) for part in ("train", "validation"))
-    elements = sorted({int(z) for frame in training.frames for z in frame.molecule.numbers})
-    groups = _groups([frame for frame in dict.fromkeys(training.frames) if _teaches(frame, targets, levels)])
+    taught, checked = ([frame for frame in parts[part] if targets.pairs(frame)] for part in ("train", "validation"))
+    elements = sorted({int(z) for frame in taught for z in frame.molecule.numbers})
+    groups = _groups([frame for frame in dict.fromkeys(taught) if _teaches(frame, targets, levels)])
     starting = _starting_columns(network, targets, start)
     base, mixing = starting[:-ROWS], targets.head_mixing() * (not network.has_own_head)
     model = Model(
         *(name, network, [], targets.constants[:, :-1], targets.columns),
         *({level: f"{level.split('/')[0]}/{target}" for level in levels}, elements, groups),
     )
-    order = np.random.default_rng(0).permutation(len(training.frames))
+    order = np.random.default_rng(0).permutation(len(taught))
     sample = order[:_SAMPLE]
-    if start and base.any():
-        if not (network.has_own_head and targets.totals):
-            body = replace(model, members=[start.members[0] | {"head": base[:, :-1]}])
-            predicted = pooled_features(body, training.frames)[:, 0] @ starting
-            targets.recentre(training.frames, predicted, starting[-ROWS:])
-        training, validation = (Batcher(b.frames, targets, network.cutoff, recipe) for b in (training, validation))
+    if start and base.any() and not (network.has_own_head and targets.totals):
+        body = replace(model, members=[start.members[0] | {"head": base[:, :-1]}])
+        targets.recentre(taught, pooled_features(body, taught)[:, 0] @ starting, starting[-ROWS:])
+    training, validation = (Batcher(own, targets, network.cutoff, recipe) for own in (taught, checked))
     if not any(training.gradients):
         recipe = replace(recipe, force_weight=0.0)
 
@@ -163,17 +161,17 @@ def train(
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
 
     if recipe.members == 1:
-        ions = [frame for frame in dict.fromkeys(training.frames) if frame.molecule.charge]
+        ions = [frame for frame in dict.fromkeys(taught) if frame.molecule.charge]
         if len(ions) >= _LEAST_IONS and not network.has_own_head:
             ions = ions[:: len(ions) // 10_000 + 1]
-            model.members[0]["charge_head"] = charge_head(model, [*ions, *(training.frames[k] for k in sample)])
+            model.members[0]["charge_head"] = charge_head(model, [*ions, *(taught[k] for k in sample)])
         # A frame vouches once, however often it is given, and not at all if it has teaching levels alone.
-        once = {training.frames[k]: k for k in order}
+        once = {taught[k]: k for k in order}
         offered = [k for frame, k in once.items() if _teaches(frame, targets, levels)][:_SAMPLE]
-        add_error_bar(model, [training.frames[k] for k in offered], (training.draws * training.set_sizes)[offered])
-    usable = covered(model, [frame for frame in validation.frames if _teaches(frame, targets, levels)])
+        add_error_bar(model, [taught[k] for k in offered], (training.draws * training.set_sizes)[offered])
+    usable = covered(model, [frame for frame in checked if _teaches(frame, targets, levels)])
     held_out = [frame for frame in usable if "complex" not in frame.info] or usable  # scans would swamp the rest
-    fallback = [training.frames[k] for k in sample[:1000]]
+    fallback = [taught[k] for k in sample[:1000]]
     model.sigma = calibrated_sigma(model, held_out or fallback, targets.scale[:-1])
     model.errors = {"test": measured_errors(model, parts["test"]), "validation": measured_errors(model, held_out)}
     model.provenance = {
