@@ -48,6 +48,8 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (11, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 14}),
     (8, 0.0002, {"moves": 3, "error-bar": 7, "rare": 4, "far": 5, "odd": 12}),
     (4, 0.00012, {"moves": 3, "error-bar": 7, "rare": 4, "far": 4, "odd": 8, "direct": 20}),
+    (5, 0.0004, {"moves": 3, "error-bar": 5, "rare": 4, "far": 4, "odd": 6, "direct": 18}),
+    (3, 0.00018, {"moves": 3, "error-bar": 4, "rare": 4, "far": 4, "odd": 6, "direct": 15}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
 TEACHER_EPOCHS = 25
@@ -127,13 +129,23 @@ def correction(name, frames, recipe, start):
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
 
+def columns_of(model):
+    """[feature + atomic number, column]: the head, and below it the constants."""
+    return np.vstack([model.members[0]["head"], model.constants])
+
+
+def with_columns(model, columns):
+    head, constants = np.split(columns, [model.network.features])
+    return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
+
+
 def anchored(stage):
     """Shift all of a method's heads alike, to fit what lean-5z leaves on the frames that have true cc-pV5Z too.
 
     Training is slow to find this shift, as the far more numerous lean-5z labels resist a move of any one head.
     """
     model = stage()
-    columns = np.vstack([model.members[0]["head"], model.constants])
+    columns = columns_of(model)
     spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
     for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
         lean, true = f"{method}/lean-5z", f"{method}/cc-pv5z"
@@ -144,8 +156,7 @@ def anchored(stage):
         kernel = design @ design.T
         noise = np.diag(REMAINDER_NOISE * np.median(kernel.diagonal() / sizes) * sizes)
         columns[:, moved] += (spread @ design.T @ np.linalg.solve(kernel + noise, missed))[:, None]
-    head, constants = np.split(columns, [model.network.features])
-    return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
+    return with_columns(model, columns)
 
 
 def repeats(frame, draws):
@@ -161,22 +172,26 @@ def repeats(frame, draws):
 
 
 def without_drift(model, public):
-    """Move B3LYP's heads as little as their spread allows, so that they meet the step from pentane to heptane.
+    """Move B3LYP's heads and constants as little as their spread allows, so that they meet pentane and heptane.
 
-    The loss hardly feels a hundredth of a kcal/mol for each CH2, which a long chain adds up.
+    The loss hardly feels a hundredth of a kcal/mol for each CH2, which a long chain adds up. Large training
+    molecules and S66x100 are held in place, as the move would otherwise shift them by more than it mends.
     """
-    alkanes = theirs(public, 1)[-3::2]
-    pooled, size = pooled_features(model, alkanes)[:, 0], model.network.features
-    head, spread = model.members[0]["head"].copy(), model.spread[:size]
-    lever = (pooled[1] - pooled[0])[:size] @ spread
-    step = np.outer(spread @ lever / (lever @ lever), [-1, 1])
+    published, columns = [f for f in theirs(public, 1) if f.split == "train"], columns_of(model)
+    alkanes, scans = published[-3::2], [f for f in published if "complex" in f.info][::10]
+    neutral = [f for f in stored("labelled").values() if f.split == "train" and not f.molecule.charge]
+    large = [f for f in neutral if len(f.molecule) >= 18 and "b3lyp/cc-pvdz" in f.energies]
+    pooled, spread = pooled_features(model, alkanes)[:, 0], model.spread[: len(columns)]
+    held = pooled_features(model, large + scans)[:, 0] @ spread
+    stiffness = np.eye(held.shape[1]) + held.T @ held / np.median((held * held).sum(1))
+    spread = spread @ np.linalg.inv(np.linalg.cholesky(stiffness)).T
+    step = spread @ np.linalg.pinv(pooled @ spread)
     for basis in ("sto-3g", "cc-pvdz", "cc-pvtz"):
         if (level := f"b3lyp/{basis}") in alkanes[0].energies:
-            k = model.columns.index(level)
+            moved = [model.columns.index(name) for name in (level, f"b3lyp5/{basis}")]
             true = np.array([frame.energies[TARGET] - frame.energies[level] for frame in alkanes])
-            change = step @ (true - pooled @ np.concatenate([head[:, k], model.constants[:, k]]))
-            head[:, [k, model.columns.index(f"b3lyp5/{basis}")]] += change[:, None]
-    return replace(model, members=[model.members[0] | {"head": rounded(head)}])
+            columns[:, moved] += (step @ (true - pooled @ columns[:, moved[0]]))[:, None]
+    return with_columns(model, columns)
 
 
 def default(public):
