@@ -129,11 +129,6 @@ def correction(name, frames, recipe, start):
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
 
 
-def columns_of(model):
-    """[feature + atomic number, column]: the head, and below it the constants."""
-    return np.vstack([model.members[0]["head"], model.constants])
-
-
 def with_columns(model, columns):
     head, constants = np.split(columns, [model.network.features])
     return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
@@ -145,7 +140,7 @@ def anchored(stage):
     Training is slow to find this shift, as the far more numerous lean-5z labels resist a move of any one head.
     """
     model = stage()
-    columns = columns_of(model)
+    columns = model.heads()[0]
     spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
     for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
         lean, true = f"{method}/lean-5z", f"{method}/cc-pv5z"
@@ -177,7 +172,7 @@ def without_drift(model, public):
     The loss hardly feels a hundredth of a kcal/mol for each CH2, which a long chain adds up. Large training
     molecules and S66x100 are held in place, as the move would otherwise shift them by more than it mends.
     """
-    published, columns = [f for f in theirs(public, 1) if f.split == "train"], columns_of(model)
+    published, columns = [f for f in theirs(public, 1) if f.split == "train"], model.heads()[0]
     alkanes, scans = published[-3::2], [f for f in published if "complex" in f.info][::10]
     neutral = [f for f in stored("labelled").values() if f.split == "train" and not f.molecule.charge]
     large = [f for f in neutral if len(f.molecule) >= 18 and "b3lyp/cc-pvdz" in f.energies]

@@ -80,6 +80,10 @@ class Model:
             digest.update(value.astype("<f8", copy=False))
         return f"{self.name}@{digest.hexdigest()[:12]}"
 
+    def heads(self) -> Floats:
+        """[member, feature + atomic number, column]: each member's head, and below it the constants."""
+        return np.array([np.vstack([w["head"], self.constants]) for w in self.members])
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A tensor that float32 holds exactly is stored so."""
         tensors = {

@@ -54,7 +54,7 @@ def residuals(model: Model, frames: Sequence[Frame]) -> list[Residual]:
     frames = covered(model, frames)
     target = next(iter(model.levels.values())).split("/")[1]
     totals = any(level.endswith(f"/{NO_BASIS}") for level in model.levels)
-    heads, found = np.array([np.vstack([w["head"], model.constants]) for w in model.members]), []
+    heads, found = model.heads(), []
     for frame, values in zip(frames, values_of(model, frames), strict=True):
         members = np.einsum("mf,mfc->cm", values.pooled, heads)
         predicted = dict(zip(model.columns, members.mean(1), strict=True))

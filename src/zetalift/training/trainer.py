@@ -63,7 +63,7 @@ def _starting_columns(network: Network, targets: Targets, start: Model | None) -
             raise UnsupportedInput("level", f"{network.name} learns one level at a time")
         columns[0, 0] = 1 / EV if targets.totals else targets.scale[0] / 4
     elif start:
-        known = dict(zip(start.columns, np.vstack([start.members[0]["head"], start.constants]).T, strict=True))
+        known = dict(zip(start.columns, start.heads()[0].T, strict=True))
 
         def column(method: str, basis: str) -> Any:
             names = [f"{m}/{b}" for b in (basis, basis.removesuffix("p")) for m in (method, "pbe0", "b3lyp", "hf")]
