@@ -95,7 +95,7 @@ def fit(
         w, state, loss = advance(w, state, list(parts), float(step))
         total += float(loss)
         if step % (optimiser.REFRESH_STEPS if step < 2000 else 3 * optimiser.REFRESH_STEPS) == 2:
-            state = optimiser.refresh(state)
+            state = optimiser.rebased(state, optimiser.eigenbases(state))
         if step % report_every == 0 or step == steps:
             sums = np.sum([error(w, batch) for batch in held_out], axis=0) if held_out else [np.nan, 1.0]
             history.append(Report(step / per_epoch, total / ((step - 1) % report_every + 1), float(sums[0] / sums[1])))

@@ -28,6 +28,7 @@ class Objective:
     base_head: Array  # [feature, column], fixed
     mixing: Array  # [row, column], which blends the learned rows of the head
     scale: Array  # [column]
+    backend: Backend = JAX
 
     def head(self, w: Weights) -> Array:
         return self.base_head + w["head_rows"] @ self.mixing
@@ -36,17 +37,17 @@ class Objective:
         return residual * residual if self.recipe.loss == "squared" else jnp.sqrt(residual * residual + 1e-4)
 
     def _energies(self, w: Weights, batch: Batch, features: Array) -> Array:
-        columns = batch.owner @ features @ self.head(w)
+        columns = batch.owner @ (features @ self.head(w))
         return columns - jnp.take_along_axis(columns, batch.reference, axis=1)
 
     def error(self, w: Weights, batch: Batch) -> Array:
         """The weighted sum of absolute energy errors, each over its column's scale, and the sum of the weights."""
-        predicted = self._energies(w, batch, self.network.forward(JAX, w, batch.graph, batch.vectors))
+        predicted = self._energies(w, batch, self.network.forward(self.backend, w, batch.graph, batch.vectors))
         return jnp.array([(batch.weight * abs(predicted - batch.energy)).sum(), (batch.weight * self.scale).sum()])
 
     def loss(self, w: Weights, batch: Batch) -> Array:
         recipe, weight, anchor = self.recipe, batch.weight * self.scale, batch.anchor
-        features, pull = jax.vjp(lambda v: self.network.forward(JAX, w, batch.graph, v), batch.vectors)
+        features, pull = jax.vjp(lambda v: self.network.forward(self.backend, w, batch.graph, v), batch.vectors)
         predicted, true = self._energies(w, batch, features) / self.scale, batch.energy / self.scale
         frames = batch.owner.max(1).sum()
         loss = recipe.energy_weight * (weight * self._size(predicted - true)).sum() / frames

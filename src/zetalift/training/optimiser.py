@@ -1,5 +1,6 @@
 """Adam, and SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of each matrix's gradient statistics."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -47,15 +48,24 @@ def update(
     return new_w, new_state
 
 
-def refresh(state: State) -> State:
-    """Recompute the eigenbases, and carry the second moments over to them.
+def eigenbases(state: State) -> State:
+    """Of the gradient statistics.
 
     This runs in NumPy, off XLA's thread pool, which many eigensolvers at once could exhaust on a small machine.
     """
-    state = {name: dict(own) for name, own in state.items()}
-    for own in (own for own in state.values() if "left" in own):
-        old = {key: np.asarray(value) for key, value in own.items()}
-        left, right = np.linalg.eigh(old["left"])[1], np.linalg.eigh(old["right"])[1]
-        square = (left.mT @ old["left_basis"]) ** 2 @ old["square"] @ (old["right_basis"].mT @ right) ** 2
-        own |= {"square": jnp.asarray(square), "left_basis": jnp.asarray(left), "right_basis": jnp.asarray(right)}
+    return {
+        name: {f"{side}_basis": np.linalg.eigh(np.asarray(own[side]))[1] for side in ("left", "right")}
+        for name, own in state.items()
+        if "left" in own
+    }
+
+
+@jax.jit
+def rebased(state: State, bases: State) -> State:
+    """Take on new eigenbases, and carry the second moments over to them."""
+    state = dict(state)
+    for name, new in bases.items():
+        old = state[name]
+        left, right = new["left_basis"].mT @ old["left_basis"], old["right_basis"].mT @ new["right_basis"]
+        state[name] = old | new | {"square": left**2 @ old["square"] @ right**2}
     return state
