@@ -9,7 +9,7 @@ from samples import labelled
 
 from zetalift.models.multipole import Multipole
 from zetalift.training.batches import Batcher
-from zetalift.training.gpu import descend
+from zetalift.training.gpu import fit
 from zetalift.training.losses import Objective
 from zetalift.training.recipes import Recipe
 from zetalift.training.resident import draw, neighbours_of, stream_of, tables_of
@@ -63,7 +63,9 @@ def test_a_stream_draws_frames_as_often_as_given_and_pairs_those_without_forces(
     assert set(stream[partners, 0]) == set(stream[partners - 1, 0]) == {0, 1, 2, 3}
 
 
-def test_the_loss_falls(frames):
-    batcher, objective, weights = job([f for f in frames if len(f.molecule) <= 5], Recipe(batch_atoms=32))
-    losses = [float(loss) for _, loss in descend(objective, weights, tables_of(batcher), [0.01] * 400)]
-    assert np.mean(losses[-20:]) < 0.5 * np.mean(losses[:20])
+def test_the_loop_fits_its_frames(frames):
+    recipe = Recipe(epochs=700, batch_atoms=32, rate=0.01)
+    batcher, objective, weights = job([frame for frame in frames if len(frame.molecule) <= 5], recipe)
+    batch = next(batcher.each_once())
+    before, after = (objective.error(w, batch)[0] for w in (weights, fit(objective, weights, batcher)[0]))
+    assert after < 0.3 * before

@@ -14,11 +14,14 @@ import numpy as np
 from ..models.graph import Array
 from ..models.network import Weights
 from . import optimiser
+from .batches import Batcher
+from .loop import Report
 from .losses import JAX, Objective
-from .resident import Tables, draw, neighbours_of, stream_of
+from .resident import Tables, draw, neighbours_of, stream_of, tables_of
 
 _WIDTH_SHARES = 0.45, 0.82, 1.0  # of the atoms, that each batch shape has slots enough for
 _WARM_UP = 300
+_DECAY_SHARE = 0.85  # of the steps, over which the learning rate falls to zero
 
 
 def _matmul(a: Array, b: Array) -> Array:
@@ -80,3 +83,16 @@ def descend(objective: Objective, weights: Weights, tables: Tables, rates: Itera
                 bases = threads.submit(optimiser.eigenbases, state)
             last.block_until_ready()  # so that the host runs only one step ahead
             yield w, value
+
+
+def fit(objective: Objective, weights: Weights, training: Batcher, *_: object) -> tuple[Weights, list[Report]]:
+    """Like `loop.fit`, for a run of minutes: it has no checkpoints or validation, and does not repeat exactly."""
+    recipe = objective.recipe
+    steps = round(recipe.epochs * training.batches_per_epoch())
+    rates = recipe.rate * np.minimum(np.linspace(1, 0, steps, endpoint=False) / _DECAY_SHARE, 1)
+    losses = []
+    for latest, loss in descend(objective, weights, tables_of(training), rates.tolist()):
+        weights = latest
+        losses.append(loss)
+    report = Report(recipe.epochs, float(np.mean(losses[-_WARM_UP:])), np.nan)
+    return {name: np.asarray(value, dtype=float) for name, value in weights.items()}, [report]

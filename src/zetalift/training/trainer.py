@@ -16,7 +16,7 @@ from ..elements import ROWS, SYMBOLS
 from ..errors import UnsupportedInput, require
 from ..levels import NO_BASIS
 from ..models.model import Model, rounded
-from ..models.network import Network
+from ..models.network import Network, Weights
 from ..molecule import Floats
 from ..units import EV, KCAL
 from .batches import Batcher
@@ -118,6 +118,7 @@ def train(
     checkpoint: Path | None = None,
     progress: Callable[[Report], None] | None = None,
     teaching: Sequence[str] = (),
+    loop: Callable[..., tuple[Weights, list[Report]]] = fit,
 ) -> Model:
     """Train `levels` towards the basis `target`, from scratch or from the weights of `start`.
 
@@ -155,7 +156,7 @@ def train(
         w["head_rows"] = np.zeros((network.features, len(mixing)))
         w["property_head"] = np.zeros((network.features, training.properties[0].shape[1]))
         own_checkpoint = checkpoint.with_name(f"{checkpoint.name}.{member}") if checkpoint else None
-        w, history = fit(objective, w, training, validation, seed, own_checkpoint, progress)
+        w, history = loop(objective, w, training, validation, seed, own_checkpoint, progress)
         w["head"] = rounded(objective.head(w)[:, :-1])
         model.members.append({key: value for key, value in w.items() if key not in ("head_rows", "property_head")})
         curves.append([[round(x, 5) if np.isfinite(x) else None for x in report] for report in history])
