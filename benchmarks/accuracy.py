@@ -146,9 +146,6 @@ def run(options):
         error, _, raw, plain = np.abs(values).mean(0).tolist()
         other = float(np.abs(paper[subset]).mean(0)[0]) if len(paper[subset]) == len(values) else "-"
         rows.append([subset, len(values), raw, "-" if np.isnan(plain) else plain, error, other])
-        if np.isnan(plain) and (compared := [row for row in values if not np.isnan(row[3])]):
-            error, _, raw, plain = np.abs(compared).mean(0).tolist()
-            rows.append(["... those with def2-TZVP", len(compared), raw, plain, error, "-"])
     table(["Subset", "Reactions", "Uncorrected", "Plain def2-TZVP", "zetalift", "Published BSIE-GNN"], rows)
 
     kinds = defaultdict(list)
