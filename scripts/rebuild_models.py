@@ -6,6 +6,7 @@ usage: python scripts/rebuild_models.py PUBLIC [default] [surrogate]
 import sys
 from dataclasses import replace
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from zetalift.data.xtb import XTB_LEVEL, pretraining_frames
 from zetalift.models.deep_dft import DeepDft
 from zetalift.models.model import BUILT_IN, load_model, rounded
 from zetalift.models.multipole import Multipole
-from zetalift.training import trainer
+from zetalift.training import gpu, loop, trainer
 from zetalift.training.evaluation import with_lifted_labels
 from zetalift.training.memory import keep_freed_memory
 from zetalift.training.recipes import RECIPES, Recipe
@@ -52,6 +53,11 @@ LATE_STAGES = [  # epochs, learning rate, and how often an epoch draws a frame w
     (3, 0.00018, {"moves": 3, "error-bar": 4, "rare": 4, "far": 4, "odd": 6, "direct": 15}),
 ]
 LATE_RECIPE = Recipe(batches_per_step=12, force_weight=5, upsample=0.04)
+WIDE_NETWORK = Multipole(channels=64, scalars=256)
+WIDE_DRAWS = {"moves": 3, "error-bar": 3, "rare": 3, "far": 3, "odd": 3, "direct": 6}
+GPU_STAGES = [(100, 0.002), (140, 0.0014)]  # epochs and learning rate: 17 minutes of an H100, or days of a CPU
+GPU_RECIPE = replace(LATE_RECIPE, batch_atoms=8192, batches_per_step=1)
+LAST_STAGE = 4, 0.0002, WIDE_DRAWS | {"direct2": 20}
 TEACHER_EPOCHS = 25
 SURROGATE_STAGES = [(40, 128), (36, 256)]  # epochs, and atoms a batch
 LADDER = {TARGET: TARGET, "b3lyp/rough": "rough/lean-5z", "b3lyp/xtb": XTB_LEVEL}
@@ -121,12 +127,30 @@ def pretrained():
     return cached("pretrained", lambda **run: trainer.pretrain(geometries, NETWORK, 10, **run))
 
 
-def correction(name, frames, recipe, start):
+def correction(name, frames, recipe, start, network=NETWORK, fit=loop.fit):
     """`start` gives the model to begin from."""
     levels = trainer.labelled_levels(frames, "cc-pv5z")
     rough = [level for level in levels if level.split("/")[0] in ROUGH]
-    job = frames, NETWORK, recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
-    return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, **run))
+    job = frames, network, recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
+    return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, loop=fit, **run))
+
+
+def widened(stage):
+    """Nearly the same function in the wide network, whose new units start with no say in the old ones."""
+    model, w = stage(), WIDE_NETWORK.initialise(np.random.default_rng(0))
+    gain = np.sqrt(WIDE_NETWORK.channels / NETWORK.channels)  # keeps a field's mean power over the channels
+    gains = {"0.gather": gain, "mix": gain, "emit": gain}
+    gains |= dict.fromkeys(["left", "right", "from_monopole", "from_triples"], 1 / gain)
+    for name, value in w.items():
+        old, kind = model.members[0][name], name.partition(".")[2]
+        if kind in ("gather", "mix", "emit"):
+            value *= 0.05
+        if value.ndim > 1:
+            value[..., old.shape[-2] :, : old.shape[-1]] = 0
+        value[tuple(map(slice, old.shape))] = old * gains.get(name, gains.get(kind, 1))
+    halves = np.split(model.members[0]["head"], 2)
+    w["head"] = np.vstack([np.pad(half, ((0, WIDE_NETWORK.scalars - len(half)), (0, 0))) for half in halves])
+    return replace(model, network=WIDE_NETWORK, members=[w], spread=None, sigma=None)
 
 
 def with_columns(model, columns):
@@ -190,18 +214,26 @@ def without_drift(model, public):
 
 
 def default(public):
-    """First the labels alone, then with the rough labels too, with more weight on forces, and last on rare frames."""
+    """First the labels alone; then the rough labels too, more weight on forces, rare frames and a wider network."""
     labels = [*stored("labelled").values(), *theirs(public)]
     stage = partial(correction, "labels", labels, Recipe(epochs=540, rate=0.002, weight_decay=0.01), pretrained)
     everything = [*ours(), *(f for f in ours() if f.split == "train"), *others(*ROUGH), *theirs(public, 30)]
     for k, recipe in enumerate(STAGES):
         stage = partial(correction, f"stage{k}", everything, replace(recipe, upsample=0.04, seed=k), stage)
     stage, rest = partial(anchored, stage), [*theirs(public, 30), *others(*ROUGH)]
-    for k, (epochs, rate, draws) in enumerate(LATE_STAGES, len(STAGES)):
+    numbers = count(len(STAGES))
+
+    def late(start, recipe, epochs, rate, draws, *how):
         weighted = [*(f for f in ours() for _ in range(repeats(f, draws))), *rest]
-        recipe = replace(LATE_RECIPE, epochs=epochs, rate=rate, seed=k)
-        stage = partial(correction, f"stage{k}", weighted, recipe, stage)
-    model = without_drift(stage(), public)
+        recipe = replace(recipe, epochs=epochs, rate=rate, seed=(k := next(numbers)))
+        return partial(correction, f"stage{k}", weighted, recipe, start, *how)
+
+    for settings in LATE_STAGES:
+        stage = late(stage, LATE_RECIPE, *settings)
+    stage = partial(widened, stage)
+    for settings in GPU_STAGES:
+        stage = late(stage, GPU_RECIPE, *settings, WIDE_DRAWS, WIDE_NETWORK, gpu.fit)
+    model = without_drift(late(stage, LATE_RECIPE, *LAST_STAGE, WIDE_NETWORK)(), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])
