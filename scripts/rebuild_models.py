@@ -153,6 +153,13 @@ def widened(stage):
     return replace(model, network=WIDE_NETWORK, members=[w], spread=None, sigma=None)
 
 
+def halved(model):
+    """With its large layers rounded to half precision, which keeps the wheel under 5 MB."""
+    w = model.members[0]
+    large = [name for name, value in w.items() if name[0].isdigit() and value.size > 15_000]
+    return replace(model, members=[w | {name: w[name].astype(np.float16).astype(float) for name in large}])
+
+
 def with_columns(model, columns):
     head, constants = np.split(columns, [model.network.features])
     return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
@@ -233,7 +240,7 @@ def default(public):
     stage = partial(widened, stage)
     for settings in GPU_STAGES:
         stage = late(stage, GPU_RECIPE, *settings, WIDE_DRAWS, WIDE_NETWORK, gpu.fit)
-    model = without_drift(late(stage, LATE_RECIPE, *LAST_STAGE, WIDE_NETWORK)(), public)
+    model = without_drift(halved(late(stage, LATE_RECIPE, *LAST_STAGE, WIDE_NETWORK)()), public)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
     for part in model.errors:  # as the last two steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])

@@ -42,6 +42,11 @@ def rounded(values: Floats) -> Floats:
     return values.astype(np.float32).astype(float)
 
 
+@np.errstate(over="ignore")
+def _narrowest(values: Floats) -> Any:
+    return next((copy for kind in (np.float16, np.float32) if ((copy := values.astype(kind)) == values).all()), values)
+
+
 @dataclass(eq=False)
 class Model:
     """One network, or an ensemble of them, with the domain it was trained on.
@@ -85,11 +90,8 @@ class Model:
         return np.array([np.vstack([w["head"], self.constants]) for w in self.members])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. A tensor that float32 holds exactly is stored so."""
-        tensors = {
-            name: single if ((single := value.astype(np.float32)) == value).all() else value
-            for name, value in self._tensors().items()
-        }
+        """Write the model, with each tensor in the narrowest type that holds it exactly."""
+        tensors = {name: _narrowest(value) for name, value in self._tensors().items()}
         settings = {key: value for key, value in asdict(self.network).items() if value != np.inf}
         description = {key: getattr(self, key) for key in _DESCRIPTION}
         description |= {"architecture": self.network.name, "settings": settings}
