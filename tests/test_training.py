@@ -195,7 +195,7 @@ def test_deep_dft_takes_on_new_elements_faster_than_from_scratch():
     )
     job = ["hf/none"], "cc-pvdz"
     hydrocarbons = train(totals(small(14, (1, 6))), network, replace(recipe, epochs=120), *job)
-    mixed = totals([frame for frame in small(14) if np.sum(frame.molecule.numbers == 6) > 3])
+    mixed = totals([frame for frame in small(14) if np.sum(frame.molecule.numbers == 6) > 3][:600])
     grown, fresh = (
         train(mixed, network, replace(recipe, epochs=2, rate=0.004), *job, start=start)
         for start in (hydrocarbons, None)
