@@ -67,5 +67,5 @@ def test_the_loop_fits_its_frames(frames):
     recipe = Recipe(epochs=700, batch_atoms=32, rate=0.01)
     batcher, objective, weights = job([frame for frame in frames if len(frame.molecule) <= 5], recipe)
     batch = next(batcher.each_once())
-    before, after = (objective.error(w, batch)[0] for w in (weights, fit(objective, weights, batcher)[0]))
+    before, after = (objective.error(w, batch)[0] for w in (weights, fit(objective, weights, batcher, None, 0)[0]))
     assert after < 0.3 * before

@@ -1,6 +1,6 @@
 """The training loop for a GPU: large batches, and a host that only keeps the optimiser's eigenbases fresh."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from . import optimiser
 from .batches import Batcher
 from .loop import Report
 from .losses import JAX, Objective
-from .resident import Tables, draw, neighbours_of, stream_of, tables_of
+from .resident import draw, neighbours_of, stream_of, tables_of
 
 _WIDTH_SHARES = 0.45, 0.82, 1.0  # of the atoms, that each batch shape has slots enough for
 _WARM_UP = 300
@@ -41,9 +41,12 @@ class _ElementTable:
         return jax.nn.one_hot(numbers, len(self.values)) @ self.values
 
 
-def descend(objective: Objective, weights: Weights, tables: Tables, rates: Iterable[float]) -> Iterator[Any]:
-    """Take a step at each learning rate, and yield the weights and the loss."""
-    recipe, rng = objective.recipe, np.random.default_rng(objective.recipe.seed)
+def fit(
+    objective: Objective, weights: Weights, training: Batcher, _validation: Batcher | None, seed: int, *_: object
+) -> tuple[Weights, list[Report]]:
+    """Like `loop.fit`, for a run of minutes: it has no checkpoints or validation, and does not repeat exactly."""
+    recipe, rng, tables = objective.recipe, np.random.default_rng(seed), tables_of(training)
+    steps = max(round(recipe.epochs * training.batches_per_epoch()), 1)
     objective = replace(objective, backend=JAX._replace(xp=SimpleNamespace(**vars(jnp) | {"matmul": _matmul})))
     neighbours, slots = neighbours_of(tables, objective.network.cutoff)
     counts = tables.draws * np.where(tables.kin < 0, 1, 2)
@@ -72,27 +75,17 @@ def descend(objective: Objective, weights: Weights, tables: Tables, rates: Itera
                 for k, stream in enumerate(streams)
             ]
         advance = jax.jit(partial(optimiser.update, recipe=recipe)).lower(w, w, state, 1.0, 1.0).compile()
-        compiled, bases, value = [job.result() for job in jobs], None, jnp.zeros(())
-        for step, rate in enumerate(rates, 1):
+        compiled, bases, losses = [job.result() for job in jobs], None, deque([jnp.zeros(())], _WARM_UP)
+        for step in range(1, steps + 1):
             served[k := int(((served + 0.5) / shares).argmin())] += 1
-            last, (value, gradients, places[k]) = value, compiled[k](w, data, streams[k], places[k])
-            w, state = advance(w, gradients, state, float(step), rate * min(step / _WARM_UP, 1.0))
+            value, gradients, places[k] = compiled[k](w, data, streams[k], places[k])
+            shape = min(step / _WARM_UP, 1.0) * min((1 - (step - 1) / steps) / _DECAY_SHARE, 1.0)
+            w, state = advance(w, gradients, state, float(step), recipe.rate * shape)
             if bases and bases.done():
                 state, bases = optimiser.rebased(state, bases.result()), None
             if not bases and step % optimiser.REFRESH_STEPS == 2:
                 bases = threads.submit(optimiser.eigenbases, state)
-            last.block_until_ready()  # so that the host runs only one step ahead
-            yield w, value
-
-
-def fit(objective: Objective, weights: Weights, training: Batcher, *_: object) -> tuple[Weights, list[Report]]:
-    """Like `loop.fit`, for a run of minutes: it has no checkpoints or validation, and does not repeat exactly."""
-    recipe = objective.recipe
-    steps = round(recipe.epochs * training.batches_per_epoch())
-    rates = recipe.rate * np.minimum(np.linspace(1, 0, steps, endpoint=False) / _DECAY_SHARE, 1)
-    losses = []
-    for latest, loss in descend(objective, weights, tables_of(training), rates.tolist()):
-        weights = latest
-        losses.append(loss)
-    report = Report(recipe.epochs, float(np.mean(losses[-_WARM_UP:])), np.nan)
-    return {name: np.asarray(value, dtype=float) for name, value in weights.items()}, [report]
+            losses[-1].block_until_ready()  # so that the host runs only one step ahead
+            losses.append(value)
+    report = Report(recipe.epochs, float(np.mean(losses)), np.nan)
+    return {name: np.asarray(value, dtype=float) for name, value in w.items()}, [report]
