@@ -25,7 +25,8 @@ from zetalift.units import KCAL
 from zetalift.workflows.baselines import scf_energy
 
 sys.path.insert(0, str(ROOT / "scripts"))
-from rebuild_models import WORK, cached, ours, stored, theirs
+from rebuild_models import LAST_STAGE, WORK, cached
+from training_sets import ours, repeats, stored, theirs
 
 LEVEL = "b3lyp/cc-pvdz"
 CURVES = ("2", "6", "16", "44")  # water-methanol, methanol-methylamine, peptide-water, ethene-pentane
@@ -132,7 +133,7 @@ def figure_5(methods, families):
 
 def learning_and_calibration(default, test, dimers):
     """Short runs from scratch on growing shares of our labelled frames, and the shipped model's long one."""
-    frames, points = [frame for frame in stored("labelled").values() if frame.split == "train"], []
+    frames, points = [f for f in stored("labelled").values() if f.split == "train" and repeats(f, LAST_STAGE[2])], []
     frames = [frames[k] for k in np.random.default_rng(0).permutation(len(frames))]
     for size in (200, 600, 1800):
         job = frames[:size], Multipole(), Recipe(epochs=50), ["hf/cc-pvdz", LEVEL]

@@ -5,28 +5,26 @@ usage: python scripts/rebuild_models.py PUBLIC [default] [surrogate]
 
 import sys
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-import numpy as np
+from training_sets import ROOT, ROUGH, others, ours, repeats, stored, theirs
+from weight_edits import anchored, halved, widened, with_thin_levels, without_drift
 
-from zetalift.data.files import read_frames
 from zetalift.data.frames import Frame
 from zetalift.data.xtb import XTB_LEVEL, pretraining_frames
 from zetalift.models.deep_dft import DeepDft
-from zetalift.models.model import BUILT_IN, load_model, rounded
+from zetalift.models.model import BUILT_IN, load_model
 from zetalift.models.multipole import Multipole
 from zetalift.training import gpu, loop, trainer
+from zetalift.training.calibration import calibrated_sigma
 from zetalift.training.evaluation import with_lifted_labels
 from zetalift.training.memory import keep_freed_memory
 from zetalift.training.recipes import RECIPES, Recipe
-from zetalift.training.residuals import pooled_features
 
-ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "models"
 TARGET, TOTAL = "b3lyp/cc-pv5z", "b3lyp/none"
-ROUGH = "rough", "rough2", "rough3"  # each is a method, and a file in data/
 NETWORK = Multipole(channels=48, scalars=192)
 STAGES = [  # with the rough labels too
     Recipe(epochs=80, batch_atoms=288, rate=0.002, weight_decay=0.005),
@@ -72,8 +70,6 @@ WEAK_GROUPS = {
     "small anion with an oxidising cation",
     "thiocarbenium",
 }
-REMAINDER_NOISE = 0.01  # relative to the prior; chosen by leaving one training frame out at a time
-S66_VALIDATION = {"5", "20", "29", "38", "50", "60"}  # of the 50 training complexes
 
 
 def cached(name, build):
@@ -83,43 +79,6 @@ def cached(name, build):
         WORK.mkdir(parents=True, exist_ok=True)
         build(checkpoint=WORK / name, progress=lambda report: print(name, report, flush=True)).save(path)
     return load_model(path)
-
-
-@cache
-def stored(name):
-    return {frame.info["id"]: frame for frame in read_frames(ROOT / "data" / f"{name}.xyz.gz")}
-
-
-@cache
-def merged(*names):
-    """The frames of these files, each with the labels of them all."""
-    frames = {}
-    for key, frame in (item for name in names for item in stored(name).items()):
-        first = frames.get(key, frame)
-        frames[key] = replace(
-            first, energies=first.energies | frame.energies, gradients=first.gradients | frame.gradients
-        )
-    return frames
-
-
-def ours():
-    """The labelled frames, with their rough labels too."""
-    return [frame for key, frame in merged("labelled", *ROUGH).items() if key in stored("labelled")]
-
-
-def others(*names):
-    """The frames of these files that are not among the labelled."""
-    return [frame for key, frame in merged(*names).items() if key not in stored("labelled")]
-
-
-def theirs(public, alkane_repeats=3):
-    """S66x100's training complexes and the alkanes to C7, in the bases that the model offers."""
-    frames = [f for f in read_frames(public / "bsie-gnn" / "s66x100.xyz.gz") if f.split == "train"]
-    for frame in frames:
-        frame.info["split"] = "validation" if frame.info["complex"] in S66_VALIDATION else "train"
-    alkanes = [f for f in read_frames(public / "bsie-gnn" / "alkanes.xyz") if np.sum(f.molecule.numbers == 6) <= 7]
-    frames += [replace(frame, info=frame.info | {"split": "train"}) for frame in alkanes] * alkane_repeats
-    return [replace(f, energies={k: e for k, e in f.energies.items() if "cc-pvqz" not in k}) for f in frames]
 
 
 def pretrained():
@@ -133,91 +92,6 @@ def correction(name, frames, recipe, start, network=NETWORK, fit=loop.fit):
     rough = [level for level in levels if level.split("/")[0] in ROUGH]
     job = frames, network, recipe, [level for level in levels if level not in rough], "cc-pv5z", "default"
     return cached(name, lambda **run: trainer.train(*job, start(), teaching=rough, loop=fit, **run))
-
-
-def widened(stage):
-    """Nearly the same function in the wide network, whose new units start with no say in the old ones."""
-    model, w = stage(), WIDE_NETWORK.initialise(np.random.default_rng(0))
-    gain = np.sqrt(WIDE_NETWORK.channels / NETWORK.channels)  # keeps a field's mean power over the channels
-    gains = {"0.gather": gain, "mix": gain, "emit": gain}
-    gains |= dict.fromkeys(["left", "right", "from_monopole", "from_triples"], 1 / gain)
-    for name, value in w.items():
-        old, kind = model.members[0][name], name.partition(".")[2]
-        if kind in ("gather", "mix", "emit"):
-            value *= 0.05
-        if value.ndim > 1:
-            value[..., old.shape[-2] :, : old.shape[-1]] = 0
-        value[tuple(map(slice, old.shape))] = old * gains.get(name, gains.get(kind, 1))
-    halves = np.split(model.members[0]["head"], 2)
-    w["head"] = np.vstack([np.pad(half, ((0, WIDE_NETWORK.scalars - len(half)), (0, 0))) for half in halves])
-    return replace(model, network=WIDE_NETWORK, members=[w], spread=None, sigma=None)
-
-
-def halved(model):
-    """With its large layers rounded to half precision, which keeps the wheel under 5 MB."""
-    w = model.members[0]
-    large = [name for name, value in w.items() if name[0].isdigit() and value.size > 15_000]
-    return replace(model, members=[w | {name: w[name].astype(np.float16).astype(float) for name in large}])
-
-
-def with_columns(model, columns):
-    head, constants = np.split(columns, [model.network.features])
-    return replace(model, members=[model.members[0] | {"head": rounded(head)}], constants=constants)
-
-
-def anchored(stage):
-    """Shift all of a method's heads alike, to fit what lean-5z leaves on the frames that have true cc-pV5Z too.
-
-    Training is slow to find this shift, as the far more numerous lean-5z labels resist a move of any one head.
-    """
-    model = stage()
-    columns = model.heads()[0]
-    spread, is_hf = model.spread[: len(columns)], np.char.startswith(model.columns, "hf/")
-    for method, moved in (("hf", is_hf), ("b3lyp", ~is_hf)):
-        lean, true = f"{method}/lean-5z", f"{method}/cc-pv5z"
-        frames = [f for f in stored("labelled").values() if f.split == "train" and {lean, true} <= f.energies.keys()]
-        pooled = pooled_features(model, frames)[:, 0]
-        missed = [f.energies[true] - f.energies[lean] for f in frames] - pooled @ columns[:, model.columns.index(lean)]
-        design, sizes = pooled @ spread, np.array([len(f.molecule) for f in frames])
-        kernel = design @ design.T
-        noise = np.diag(REMAINDER_NOISE * np.median(kernel.diagonal() / sizes) * sizes)
-        columns[:, moved] += (spread @ design.T @ np.linalg.solve(kernel + noise, missed))[:, None]
-    return with_columns(model, columns)
-
-
-def repeats(frame, draws):
-    """How often an epoch of a late stage draws a labelled frame, against once for a rough one."""
-    size = len(frame.molecule)
-    if frame.split != "train":
-        return 1
-    if "pick" in frame.info:
-        return draws.get(frame.info["pick"], 0)
-    if size >= 20 or (size >= 12 and "hf/cc-pv5z" in frame.energies):
-        return 12
-    return 4 if "b3lyp/cc-pvdz" in frame.energies else 2
-
-
-def without_drift(model, public):
-    """Move B3LYP's heads and constants as little as their spread allows, so that they meet pentane and heptane.
-
-    The loss hardly feels a hundredth of a kcal/mol for each CH2, which a long chain adds up. Large training
-    molecules and S66x100 are held in place, as the move would otherwise shift them by more than it mends.
-    """
-    published, columns = [f for f in theirs(public, 1) if f.split == "train"], model.heads()[0]
-    alkanes, scans = published[-3::2], [f for f in published if "complex" in f.info][::10]
-    neutral = [f for f in stored("labelled").values() if f.split == "train" and not f.molecule.charge]
-    large = [f for f in neutral if len(f.molecule) >= 18 and "b3lyp/cc-pvdz" in f.energies]
-    pooled, spread = pooled_features(model, alkanes)[:, 0], model.spread[: len(columns)]
-    held = pooled_features(model, large + scans)[:, 0] @ spread
-    stiffness = np.eye(held.shape[1]) + held.T @ held / np.median((held * held).sum(1))
-    spread = spread @ np.linalg.inv(np.linalg.cholesky(stiffness)).T
-    step = spread @ np.linalg.pinv(pooled @ spread)
-    for basis in ("sto-3g", "cc-pvdz", "cc-pvtz"):
-        if (level := f"b3lyp/{basis}") in alkanes[0].energies:
-            moved = [model.columns.index(name) for name in (level, f"b3lyp5/{basis}")]
-            true = np.array([frame.energies[TARGET] - frame.energies[level] for frame in alkanes])
-            columns[:, moved] += (step @ (true - pooled @ columns[:, moved[0]]))[:, None]
-    return with_columns(model, columns)
 
 
 def default(public):
@@ -237,15 +111,17 @@ def default(public):
 
     for settings in LATE_STAGES:
         stage = late(stage, LATE_RECIPE, *settings)
-    stage = partial(widened, stage)
+    stage = partial(widened, stage, WIDE_NETWORK)
     for settings in GPU_STAGES:
         stage = late(stage, GPU_RECIPE, *settings, WIDE_DRAWS, WIDE_NETWORK, gpu.fit)
-    model = without_drift(halved(late(stage, LATE_RECIPE, *LAST_STAGE, WIDE_NETWORK)()), public)
+    model = with_thin_levels(without_drift(halved(late(stage, LATE_RECIPE, *LAST_STAGE, WIDE_NETWORK)()), public))
+    model.sigma = calibrated_sigma(model, [frame for frame in ours() if frame.split == "validation"], model.sigma)
     model.groups = sorted(set(model.groups) - WEAK_GROUPS)
-    for part in model.errors:  # as the last two steps change them
+    for part in model.errors:  # as the last steps change them
         model.errors[part] = trainer.measured_errors(model, [frame for frame in ours() if frame.split == part])
+    used = sum(repeats(frame, LAST_STAGE[2] | {"levels": 1}) > 0 for frame in ours())
     model.provenance["training_data"] = (
-        f"data/: {len(ours())} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
+        f"data/: {used} labelled frames, and {len(others(*ROUGH))} with rough labels alone; the 50 training "
         "complexes of S66x100 and the alkanes to C7, by Holm, Unzueta, Thompson and Martinez; pretrained on GFN2-xTB"
     )
     return model
