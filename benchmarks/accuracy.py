@@ -67,6 +67,18 @@ def isomerisations(model, frames):
     return np.mean(differences, axis=1) * KCAL, np.std(differences, axis=1) * KCAL
 
 
+def other_functionals(found):
+    """A row for each, with B3LYP's error on the same frames and bases."""
+    b3lyp = {(r.frame, r.level.split("/")[1]): r.error for r in found if r.level.startswith("b3lyp/")}
+    for method in ("pbe0", "pbe", "r2scan"):
+        own, cells = [r for r in found if r.level.startswith(f"{method}/")], []
+        for bases in (("cc-pvdz", "def2-svp", "6-31g*-cart", "6-31g*-sph"), ("cc-pvtz", "def2-tzvp"), ("sto-3g",)):
+            pairs = [(r.error, b3lyp[r.frame, basis]) for r in own if (basis := r.level.split("/")[1]) in bases]
+            cells.append("{:.2f} ({:.2f})".format(*np.abs(pairs).mean(0) * KCAL))
+        within = coverage([r.error for r in own], [r.sigma for r in own])[1:]
+        yield [method, len({r.frame for r in own}), *cells, *within]
+
+
 def gscdb_species(public, extra):
     """Those with a cc-pVDZ energy, whether it comes with them, from data/ or from `extra`."""
     frames = {frame.info["id"]: frame for frame in read_frames(public / "gscdb" / "molecules.xyz.gz", *extra)}
@@ -138,6 +150,8 @@ def run(options):
         rows.append([name, len(frames), *map(mae, both)])
         print(name, "signed errors:", (both[0].errors * KCAL).round(2))
     table(["Test", "Frames", "zetalift", "Published BSIE-GNN"], rows)
+    columns = ["Method", "Frames", "Double zeta", "Triple zeta", "STO-3G", "Within 1 sigma", "Within 2 sigma"]
+    table(columns, list(other_functionals(found)))
 
     species = gscdb_species(public, [options.gscdb_labels] if options.gscdb_labels else [])
     own, paper = (reactions(public, model, species) for model in (ours, theirs))

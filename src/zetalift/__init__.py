@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .models.model import load_model
     from .surrogate import explain, predict
 
-__version__ = "0.18.0"
+__version__ = "0.19.0"
 __all__ = ["MissingExtra", "Result", "UnsupportedInput", "correct", "correct_many", "explain", "load_model", "predict"]
 
 _HOMES = {
